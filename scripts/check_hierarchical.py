@@ -17,14 +17,14 @@ from scipy.optimize import minimize
 from cobaya_snia import JLA, Cosmology, InputError
 from cobaya_snia.analyses.parallel import is_main_rank, run_batch
 from cobaya_snia.analyses.report import Table
-from cobaya_snia.core.evolution import Evolution
-from cobaya_snia.core.likelihood import STATISTICS
-from cobaya_snia.core.mocks.draw import Mocks
-from cobaya_snia.core.mocks.fit import Fitter
-from cobaya_snia.core.mocks.space import Space
-from cobaya_snia.core.mocks.study import Analysis
-from cobaya_snia.core.population import Population
-from cobaya_snia.core.sample import Sample
+from cobaya_snia.core.supernovae.evolution import Evolution
+from cobaya_snia.core.supernovae.likelihood import STATISTICS
+from cobaya_snia.core.supernovae.mocks.draw import Mocks
+from cobaya_snia.core.supernovae.mocks.fit import Fitter
+from cobaya_snia.core.supernovae.mocks.space import Space
+from cobaya_snia.core.supernovae.mocks.study import Analysis
+from cobaya_snia.core.supernovae.population import Population
+from cobaya_snia.core.supernovae.sample import Sample
 
 OMEGAM, ALPHA = 0.3, 0.14
 CASES = [  # the evolution fitted, the true β at z = 0 and its slope, and the truths to check

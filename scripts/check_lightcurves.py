@@ -17,10 +17,10 @@ import pandas as pd
 
 from cobaya_snia import LightCurveFitter, fit_lightcurves
 from cobaya_snia.analyses.parallel import run_batch
-from cobaya_snia.analyses.simulate_lightcurves import simulated_curves
+from cobaya_snia.analyses.simulation.lightcurves import simulated_curves
 from cobaya_snia.core.lightcurves.marginals import peak
 from cobaya_snia.core.lightcurves.results import PARAMETERS, Fit
-from cobaya_snia.core.simulation import simulate_survey
+from cobaya_snia.core.supernovae.simulation import simulate_survey
 
 PACKAGES = Path(os.environ["COBAYA_PACKAGES_PATH"])
 CURVES = PACKAGES / "data/jla_light_curves"

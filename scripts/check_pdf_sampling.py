@@ -20,22 +20,22 @@ from cobaya_snia.analyses.parallel import run_batch
 from cobaya_snia.analyses.pdf_sampling.command import on_pdf_peaks
 from cobaya_snia.analyses.report import load_run
 from cobaya_snia.analyses.runs import load_model, run_chains
+from cobaya_snia.core.inference.statistics import moments
 from cobaya_snia.core.lightcurves.results import to_sample
-from cobaya_snia.core.likelihood import Kernel
-from cobaya_snia.core.pdf_sampling.likelihood import SetLikelihood
-from cobaya_snia.core.pdf_sampling.points import (
+from cobaya_snia.core.supernovae.likelihood import Kernel
+from cobaya_snia.core.supernovae.pdf_sampling.likelihood import SetLikelihood
+from cobaya_snia.core.supernovae.pdf_sampling.points import (
     SAMPLED,
     Sets,
     equal_height_points,
     estimate,
     pdf_sets,
 )
-from cobaya_snia.core.pdf_sampling.pool import Points, grow_pool
-from cobaya_snia.core.pdf_sampling.posteriors import STATISTICS, Posteriors
-from cobaya_snia.core.posterior import moments
-from cobaya_snia.core.sample import Sample
-from cobaya_snia.core.scatter import Scatter
-from cobaya_snia.files.datasets import write_dataset
+from cobaya_snia.core.supernovae.pdf_sampling.pool import Points, grow_pool
+from cobaya_snia.core.supernovae.pdf_sampling.posteriors import STATISTICS, Posteriors
+from cobaya_snia.core.supernovae.sample import Sample
+from cobaya_snia.core.supernovae.scatter import Scatter
+from cobaya_snia.files.supernovae.datasets import write_dataset
 
 TRUTH = {"alpha": 0.14, "beta": 3.1, "omegam": 0.3}
 ROWS = 7000  # of each separate chain

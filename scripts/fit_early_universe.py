@@ -1,4 +1,4 @@
-"""Fit z*, r* and r_drag to CAMB, and rewrite cobaya_snia/core/early_fit.py.
+"""Fit z*, r* and r_drag to CAMB, and rewrite cobaya_snia/core/cosmology/early_fit.py.
 
 The logarithm of each is a polynomial in ln ωb and ln ωbc. The fit is weighted towards Planck's
 values, where the data are precise, and is checked on points that it did not use.
@@ -14,7 +14,7 @@ BARYONS = (0.005, 0.04)  # the range of CAMB's table of primordial helium
 MATTER = (0.02, 1.1)
 PIVOT = (0.02237, 0.14237)
 DEGREE = 5
-TARGET = Path(__file__).parents[1] / "cobaya_snia/core/early_fit.py"
+TARGET = Path(__file__).parents[1] / "cobaya_snia/core/cosmology/early_fit.py"
 
 
 def from_camb(baryons: float, matter: float) -> list[float]:

@@ -28,9 +28,9 @@ from cobaya_snia.analyses.pdf_sampling.output import EQ14, MIXTURE, read_eq14
 from cobaya_snia.analyses.report import load_run, paper_style, save_figure, save_tables, summarise
 from cobaya_snia.analyses.report.page import figure_html, page
 from cobaya_snia.analyses.runs import load_model, quiet_cobaya, read_input, run_chains
-from cobaya_snia.core.posterior import moments
+from cobaya_snia.core.inference.statistics import moments
 from cobaya_snia.files.output import refuse_overwrite, staged, write_text
-from cobaya_snia.files.refits import jla_terms
+from cobaya_snia.files.supernovae.refits import jla_terms
 
 FORMAT = 1
 RUN = Path(__file__).parents[1] / "yaml" / "dai_wang2016" / "published.yaml"

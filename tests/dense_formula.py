@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import block_diag
 
-from cobaya_snia.core.sample import Blocks, Modes
-from cobaya_snia.core.simulation import simulate_survey
+from cobaya_snia.core.supernovae.sample import Blocks, Modes
+from cobaya_snia.core.supernovae.simulation import simulate_survey
 
 PAIRS = [(i, j) for i in range(3) for j in range(i, 3)]
 FORMS = ["none", "modes", "six", "magnitude only", "full"]

@@ -9,7 +9,7 @@ from cobaya.run import run
 from ..files.output import refuse_overwrite, write_text
 from .parallel import on_main_rank
 from .report import RunSummary, report
-from .simulate import simulate
+from .simulation.survey import simulate
 
 _YAML = Template("""\
 # Flat ΛCDM on a SIMULATED survey. Edit this file, and run it again with: cobaya-run -f demo.yaml

@@ -21,7 +21,7 @@ from cobaya.yaml import InputSyntaxError, yaml_load_file
 
 from ..components.supernovae.likelihood import SupernovaLikelihood
 from ..core.errors import InputError
-from ..core.likelihood import Distances, Numbers, Value
+from ..core.supernovae.likelihood import Distances, Numbers, Value
 from ..files.chains import Info
 from ..files.output import write_text
 from .parallel import is_main_rank, on_main_rank, run_batch

@@ -63,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..analyses.fit_lightcurves import fit_lightcurves
+    from ..analyses.lightcurves.batch import fit_lightcurves
 
     fit_lightcurves(
         arguments.paths,

@@ -35,8 +35,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..analyses.simulate import simulate
-    from ..core.cosmology import Cosmology
+    from ..analyses.simulation.survey import simulate
+    from ..core.cosmology.universe import Cosmology
 
     given = {name: value for name in _COSMOLOGY if (value := vars(arguments)[name]) is not None}
     given.setdefault("dark_energy", "cpl" if "wa" in given else "wcdm" if "w" in given else "lcdm")

@@ -10,15 +10,15 @@ from cobaya.likelihood import AbsorbUnusedParamsLikelihood
 from cobaya.theory import Provider, Theory
 from cobaya.tools import PythonPath
 
-from ..core import early
 from ..core.arrays import Array
-from ..core.cosmology import deceleration
-from ..core.dark_energy import MODELS, dark_energy_model, model_parameters
-from ..core.distances import Distances, History
-from ..core.early_fit import BARYONS, MATTER
+from ..core.cosmology import early
+from ..core.cosmology.dark_energy import MODELS, dark_energy_model, model_parameters
+from ..core.cosmology.distances import Distances, History
+from ..core.cosmology.early_fit import BARYONS, MATTER
+from ..core.cosmology.expansion import LIGHT_SPEED, NEUTRINO_MASS, densities, radiation_slope
+from ..core.cosmology.universe import deceleration
 from ..core.errors import InputError, check_choice
-from ..core.expansion import LIGHT_SPEED, NEUTRINO_MASS, densities, radiation_slope
-from ..core.laplace import laplace_covariance
+from ..core.inference.laplace import laplace_covariance
 from .base import mistake, reported
 from .parameters import cosmology_defaults, dark_energy_defaults
 

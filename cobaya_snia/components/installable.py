@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from cobaya.log import get_logger
 
 from ..core.errors import InputError
-from ..files.download import Source, install
+from ..files.download import Download, install
 
 
 class Installable:
@@ -15,7 +15,7 @@ class Installable:
     The attribute is private because `cobaya-doc` takes any public one for an option.
     """
 
-    _sources: ClassVar[tuple[Source, ...]] = ()
+    _sources: ClassVar[tuple[Download, ...]] = ()
 
     @classmethod
     def get_path(cls, path: str) -> str:

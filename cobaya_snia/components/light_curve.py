@@ -12,15 +12,15 @@ from ..core.errors import InputError
 from ..core.lightcurves.best_fit import BestFit, Window, find_best_fit
 from ..core.lightcurves.colour import COLOUR_RANGE, peak_magnitude
 from ..core.lightcurves.results import LABELS, PARAMETERS
-from ..files.download import Source
+from ..files.download import Download
 from ..files.lightcurves.calibration import SNFIT_FOLDER, Calibration, installed_snfit_data
 from ..files.lightcurves.sources import find_source
-from ..files.releases import JLA_SITE
+from ..files.supernovae.releases import JLA_SITE
 from .base import mistake, reported
 from .installable import Installable
 
-_CURVES = Source(f"{JLA_SITE}/jla_light_curves.tgz", "jla_light_curves", ("lc-*.list",))
-_CALIBRATION = Source(f"{JLA_SITE}/salt2-4_data.tgz", SNFIT_FOLDER, ("fitmodel.card",))
+_CURVES = Download(f"{JLA_SITE}/jla_light_curves.tgz", "jla_light_curves", ("lc-*.list",))
+_CALIBRATION = Download(f"{JLA_SITE}/salt2-4_data.tgz", SNFIT_FOLDER, ("fitmodel.card",))
 _X0_REACH = 100  # its prior's upper limit, in units of the best fit
 
 

@@ -10,7 +10,7 @@ soon lengthens it.
 from copy import deepcopy
 from typing import Any
 
-from ..core.dark_energy import BA, JBP, Wang, model_parameters
+from ..core.cosmology.dark_energy import BA, JBP, Wang, model_parameters
 
 
 def flat(low: float, high: float, centre: float, width: float, latex: str) -> dict[str, Any]:

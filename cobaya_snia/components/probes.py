@@ -12,8 +12,8 @@ from cobaya.theory import Provider
 
 from ..core.arrays import Array
 from ..core.errors import InputError, check_choice
-from ..core.probes import GaussianPrior, Measurements
-from ..core.probes_published import BAO_SETS, BBN_SETS, CMB_SETS, GC_SETS
+from ..core.probes.gaussian import GaussianPrior, Measurements
+from ..core.probes.published import BAO_SETS, BBN_SETS, CMB_SETS, GC_SETS
 from .base import mistake, refuse_overlap, reported
 from .parameters import cosmology_defaults
 
@@ -81,7 +81,7 @@ class GaussianProbe(Likelihood):
                 )
             return self._sets[self.dataset]
 
-        from ..files.measurements import load_measurements  # slow to import, and seldom needed
+        from ..files.probes import load_measurements  # slow to import, and seldom needed
 
         rs_fid = own.pop("rs_fid", 1.0)
         if isinstance(rs_fid, bool) or not isinstance(rs_fid, int | float) or not rs_fid > 0:

@@ -15,7 +15,7 @@ ARCHIVES = (".tgz", ".tar.gz")
 
 
 @dataclass(frozen=True)
-class Source:
+class Download:
     """Where the files of one folder under `<packages>/data` come from.
 
     `files` are names or patterns that the folder must hold. A `url` that ends in .tgz or .tar.gz
@@ -32,7 +32,7 @@ class Source:
         return [pattern for pattern in self.files if not any(folder.glob(pattern))]
 
 
-def install(source: Source, data: Path, *, progress: bool = True) -> None:
+def install(source: Download, data: Path, *, progress: bool = True) -> None:
     """Add the source's files to its folder under `data`, all or none, deleting nothing there."""
     folder = data / source.folder
     created = [path for path in (folder, *folder.parents) if not path.exists()]
@@ -75,7 +75,7 @@ def _fetch(url: str, target: Path, progress: bool) -> None:
                 bar.update(stream.write(block))
 
 
-def _unpack(source: Source, scratch: Path, progress: bool) -> None:
+def _unpack(source: Download, scratch: Path, progress: bool) -> None:
     """Leave in `scratch` the contents of the archive's folder that holds the source's files."""
     work = scratch / ".download"
     unpacked = work / "unpacked"

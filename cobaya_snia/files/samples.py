@@ -10,13 +10,13 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError, check_choice
-from ..core.sample import COLOUR, MAG, STRETCH, Blocks, Sample
-from ..core.scatter import Scatter
-from .columns import as_sample, column, is_standardised, read_columns
+from ..core.supernovae.sample import COLOUR, MAG, STRETCH, Blocks, Sample
+from ..core.supernovae.scatter import Scatter
 from .headers import FORMAT_VERSION
 from .output import atomic
-from .systematics import with_covariance
-from .tables import Table, as_text
+from .supernovae.columns import as_sample, column, is_standardised, read_columns
+from .supernovae.systematics import with_covariance
+from .tables import TextTable, as_text
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def read_sample(
     return sample if total_matrix else without_repeats(sample, rows.path)
 
 
-def complete(table: Table, sample: Sample, scatter: Mapping[str, float]) -> Sample:
+def complete(table: TextTable, sample: Sample, scatter: Mapping[str, float]) -> Sample:
     """The sample with the scatter that its table's errors lack."""
     raw = is_raw(table, sample)
     errors = valid_errors(table, sample.errors.copy(), repair=raw)
@@ -71,7 +71,7 @@ def complete(table: Table, sample: Sample, scatter: Mapping[str, float]) -> Samp
     return replace(sample, errors=errors)
 
 
-def valid_errors(table: Table, errors: Array, *, repair: bool) -> Array:
+def valid_errors(table: TextTable, errors: Array, *, repair: bool) -> Array:
     """Refuse 3 x 3 blocks that are not covariances.
 
     Fitters do leave a few, by rounding or a poor Hessian. `repair` reflects their negative
@@ -97,7 +97,7 @@ def valid_errors(table: Table, errors: Array, *, repair: bool) -> Array:
     return errors
 
 
-def check_weights(table: Table, sample: Sample) -> None:
+def check_weights(table: TextTable, sample: Sample) -> None:
     """With no matrix to follow, each row needs an error, and it should hold intrinsic scatter."""
     sigma = np.sqrt(sample.errors[:, MAG, MAG])
     source = next(filter(table.has, ERROR_COLUMNS))
@@ -152,14 +152,14 @@ def commented(text: str) -> str:
     return "".join(f"# {line}\n" for line in text.splitlines())
 
 
-def is_raw(table: Table, sample: Sample) -> bool:
+def is_raw(table: TextTable, sample: Sample) -> bool:
     """Whether the errors lack scatter. A `dmb` is total, except in SNLS3's stretch tables."""
     if (marked := table.metadata.get("errors", "").lower()) in ("raw", "total"):
         return marked == "raw"
     return not sample.standardised and not (table.has("dmb") and table.has("x1"))
 
 
-def _scatter_variance(table: Table, given: Mapping[str, float], raw: bool) -> Array:
+def _scatter_variance(table: TextTable, given: Mapping[str, float], raw: bool) -> Array:
     terms = [field.name for field in fields(Scatter)]
     if not isinstance(given, Mapping):
         raise InputError(f"scatter: give values by name ({', '.join(terms)}), not {given!r}.")

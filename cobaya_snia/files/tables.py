@@ -19,7 +19,7 @@ DECIMAL_COMMA = re.compile(r"(?m)^\s*[-+−]?(?![1-9]\d{0,2},\d{3}\s*$)\d*,\d") 
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TextTable:
     """The known columns of a file, under the caller's names for them."""
 
     path: Path
@@ -76,7 +76,7 @@ class Table:
 
 def read_table(
     path: Path, aliases: Mapping[str, Sequence[str]], required: Collection[str] = ()
-) -> Table:
+) -> TextTable:
     """Read the columns that `aliases` knows, each from the first of its spellings in the file.
 
     A column's own name counts as its last spelling. Letter case and punctuation are ignored.
@@ -99,7 +99,7 @@ def read_table(
         raise InputError(f"{path} has no rows below its header, on line {start + 1}.")
     cells = dict(zip(places, zip(*rows.values(), strict=True), strict=True))
     titles = {column: header[place] for column, place in places.items()}
-    return Table(path, cells, titles, list(rows), read_metadata(lines[:start]), aliases)
+    return TextTable(path, cells, titles, list(rows), read_metadata(lines[:start]), aliases)
 
 
 def read_text(path: Path) -> str:
@@ -113,7 +113,7 @@ def read_text(path: Path) -> str:
 
 
 def as_text(cell: str) -> str:
-    """A cell that no spreadsheet runs as a formula. `Table.text` undoes it."""
+    """A cell that no spreadsheet runs as a formula. `TextTable.text` undoes it."""
     cell = " ".join(cell.split())
     return f"'{cell}" if cell.startswith(FORMULA) else cell
 

@@ -10,7 +10,7 @@ import numpy as np
 import sncosmo
 
 from cobaya_snia import LightCurveFitter
-from cobaya_snia.analyses.fit_lightcurves import fit_lightcurves
+from cobaya_snia.analyses.lightcurves.batch import fit_lightcurves
 from cobaya_snia.core.lightcurves.sampler import effective_size
 
 from .common import MPI, Row, command, cpu_time, packages

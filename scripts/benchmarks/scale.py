@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cobaya_snia.core.sample import MAG, Blocks
-from cobaya_snia.core.simulation import simulate_survey
-from cobaya_snia.files.datasets import write_dataset
+from cobaya_snia.core.supernovae.sample import MAG, Blocks
+from cobaya_snia.core.supernovae.simulation import simulate_survey
+from cobaya_snia.files.supernovae.datasets import write_dataset
 
 from .common import Row, command, ours, per_call, running_chain, visited
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from cobaya.yaml import yaml_dump
 
-from cobaya_snia.files.releases import RELEASES
+from cobaya_snia.files.supernovae.releases import RELEASES
 
 from .common import Row, camb_wcdm, command, ours, six_matrix_jla
 

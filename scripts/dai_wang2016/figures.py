@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from cobaya_snia.analyses.report import colour, panels, parameter_label, triangle_figure
 from cobaya_snia.analyses.report.figures import LIKELIHOOD
-from cobaya_snia.core.posterior import quantiles
+from cobaya_snia.core.inference.statistics import quantiles
 
 from .paper import PARAMETERS
 

@@ -12,11 +12,11 @@ import numpy as np
 from cobaya_snia import Cosmology, InputError, load_fits
 from cobaya_snia.analyses.parallel import on_main_rank, run_batch
 from cobaya_snia.analyses.pdf_sampling.model import RunModel
-from cobaya_snia.core.expansion import LIGHT_SPEED
-from cobaya_snia.core.likelihood import magnitude_shift
-from cobaya_snia.core.mocks.draw import Mocks
-from cobaya_snia.core.pdf_sampling.points import Sets, pdf_sets
-from cobaya_snia.core.population import fit_population
+from cobaya_snia.core.cosmology.expansion import LIGHT_SPEED
+from cobaya_snia.core.supernovae.likelihood import magnitude_shift
+from cobaya_snia.core.supernovae.mocks.draw import Mocks
+from cobaya_snia.core.supernovae.pdf_sampling.points import Sets, pdf_sets
+from cobaya_snia.core.supernovae.population import fit_population
 from cobaya_snia.files.output import atomic
 
 from .paper import MOCK_INPUT, PARAMETERS

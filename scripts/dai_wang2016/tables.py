@@ -4,8 +4,8 @@ import numpy as np
 
 from cobaya_snia.analyses.pdf_sampling.output import eq14_cell
 from cobaya_snia.analyses.report import Cell, Table, likelihood_cell, marginal_cell
-from cobaya_snia.core.pdf_sampling.posteriors import STATISTICS
-from cobaya_snia.files.refits import PROBLEMATIC
+from cobaya_snia.core.supernovae.pdf_sampling.posteriors import STATISTICS
+from cobaya_snia.files.supernovae.refits import PROBLEMATIC
 
 from .paper import MOCK_INPUT, PARAMETERS, TABLE_1, TABLE_3, TABLE_4, TITLES
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from cobaya_snia import calibrate_evolution
 from cobaya_snia.analyses.parallel import on_main_rank, run_batch
-from cobaya_snia.core.evolution import Evolution
-from cobaya_snia.core.mocks.fit import Fit, Fitter
-from cobaya_snia.core.mocks.space import Space
-from cobaya_snia.core.mocks.study import Analysis, null_mocks
-from cobaya_snia.core.sample import Sample
+from cobaya_snia.core.supernovae.evolution import Evolution
+from cobaya_snia.core.supernovae.mocks.fit import Fit, Fitter
+from cobaya_snia.core.supernovae.mocks.space import Space
+from cobaya_snia.core.supernovae.mocks.study import Analysis, null_mocks
+from cobaya_snia.core.supernovae.sample import Sample
 from cobaya_snia.files.output import write_text
 
 from .grid import BINNINGS

@@ -18,8 +18,8 @@ from cobaya_snia.analyses.report import (
     number,
     summarise,
 )
-from cobaya_snia.core.dark_energy import dark_energy_model
-from cobaya_snia.core.mocks.study import p_value, significance
+from cobaya_snia.core.cosmology.dark_energy import dark_energy_model
+from cobaya_snia.core.supernovae.mocks.study import p_value, significance
 
 from .calibration import JOINT, PUBLISHED
 from .grid import BINNINGS, COMBINED, MODELS, PAPERS_STATISTICS, STATISTICS, title

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from cobaya_snia import InputError
-from cobaya_snia.core.cosmology import Cosmology
-from cobaya_snia.core.dark_energy import MODELS
-from cobaya_snia.core.expansion import LIGHT_SPEED, NEUTRINO_MASS
+from cobaya_snia.core.cosmology.dark_energy import MODELS
+from cobaya_snia.core.cosmology.expansion import LIGHT_SPEED, NEUTRINO_MASS
+from cobaya_snia.core.cosmology.universe import Cosmology
 
 THEORY = "cobaya_snia.Background"
 EARLY = ["zstar", "rstar", "rdrag", "DAstar", "thetastar"]

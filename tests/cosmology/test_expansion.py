@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose
 from scipy.integrate import quad
 
 from cobaya_snia import InputError
-from cobaya_snia.core.cosmology import Cosmology
-from cobaya_snia.core.dark_energy import CPL, MODELS, model_parameters
-from cobaya_snia.core.expansion import LIGHT_SPEED, NEUTRINO_MASS, radiation
+from cobaya_snia.core.cosmology.dark_energy import CPL, MODELS, model_parameters
+from cobaya_snia.core.cosmology.expansion import LIGHT_SPEED, NEUTRINO_MASS, radiation
+from cobaya_snia.core.cosmology.universe import Cosmology
 
 Z = np.array([0.001, 0.05, 0.4, 1.0, 2.3])
 WA_PRIOR = {"cpl": (-3, 2), "ba": (-3, 2), "jbp": (-8, 5), "wang": (-3, 1)}

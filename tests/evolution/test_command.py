@@ -13,7 +13,7 @@ import yaml
 from cobaya_snia import InputError, calibrate_evolution, report, simulate
 from cobaya_snia.analyses.evolution.model import RunStudy
 from cobaya_snia.cli import main
-from cobaya_snia.core.mocks.study import p_value, significance
+from cobaya_snia.core.supernovae.mocks.study import p_value, significance
 from cobaya_snia.files.chains import write_chains
 
 

@@ -9,14 +9,14 @@ from dense_formula import FORMS, dense, distances_in, sample_with
 from iminuit import Minuit
 
 from cobaya_snia import Cosmology
-from cobaya_snia.core.evolution import Evolution
-from cobaya_snia.core.likelihood import Kernel
-from cobaya_snia.core.mocks.draw import Mocks
-from cobaya_snia.core.mocks.fit import Fitter
-from cobaya_snia.core.mocks.space import Space
-from cobaya_snia.core.mocks.study import Analysis, Study, p_value
-from cobaya_snia.core.population import Population
-from cobaya_snia.files.datasets import read_dataset
+from cobaya_snia.core.supernovae.evolution import Evolution
+from cobaya_snia.core.supernovae.likelihood import Kernel
+from cobaya_snia.core.supernovae.mocks.draw import Mocks
+from cobaya_snia.core.supernovae.mocks.fit import Fitter
+from cobaya_snia.core.supernovae.mocks.space import Space
+from cobaya_snia.core.supernovae.mocks.study import Analysis, Study, p_value
+from cobaya_snia.core.supernovae.population import Population
+from cobaya_snia.files.supernovae.datasets import read_dataset
 
 LINEAR, BINNED = Evolution("linear"), Evolution.from_options("binned", 3)
 

@@ -9,7 +9,7 @@ from cobaya.input import update_info
 from cobaya.yaml import yaml_load_file
 
 from cobaya_snia import InputError
-from cobaya_snia.files.datasets import read_dataset
+from cobaya_snia.files.supernovae.datasets import read_dataset
 
 
 @pytest.fixture

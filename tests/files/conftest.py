@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cobaya_snia.core.sample import Sample
+from cobaya_snia.core.supernovae.sample import Sample
 
 
 @pytest.fixture

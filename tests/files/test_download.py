@@ -11,7 +11,7 @@ import pytest
 
 from cobaya_snia import InputError
 from cobaya_snia.components.installable import Installable
-from cobaya_snia.files.download import Source, install
+from cobaya_snia.files.download import Download, install
 
 
 def archive(files, links=()):
@@ -72,7 +72,7 @@ def contents(folder):
 
 def test_an_archive_joins_the_files_already_there(server, tmp_path, save):
     save("mine", "sn_data/SNLS3/mine.txt")
-    install(Source(f"{server}/good.tgz", "sn_data", ("A/t*.txt",), "v1.8"), tmp_path)
+    install(Download(f"{server}/good.tgz", "sn_data", ("A/t*.txt",), "v1.8"), tmp_path)
     assert contents(tmp_path / "sn_data") == {
         "SNLS3/mine.txt": b"mine",
         "A/table.txt": b"numbers",
@@ -87,16 +87,16 @@ def test_an_archive_joins_the_files_already_there(server, tmp_path, save):
 def test_a_failure_says_what_to_do_and_leaves_nothing(server, tmp_path, name):
     url, data = f"{server}/{name}.tgz", tmp_path / "packages/data"
     with pytest.raises(InputError) as caught:
-        install(Source(url, "sn_data", ("A/table.txt",)), data, progress=False)
+        install(Download(url, "sn_data", ("A/table.txt",)), data, progress=False)
     assert all(part in str(caught.value) for part in [url, str(data / "sn_data"), "A/table.txt"])
     assert not list(tmp_path.iterdir())
 
 
 def test_single_files_arrive_all_or_none(server, tmp_path):
     with pytest.raises(InputError, match=r"plain/c\.txt"):
-        install(Source(f"{server}/plain", "sn_data/X", ("a.txt", "c.txt")), tmp_path)
+        install(Download(f"{server}/plain", "sn_data/X", ("a.txt", "c.txt")), tmp_path)
     assert not list(tmp_path.iterdir())
-    install(Source(f"{server}/plain", "sn_data/X", ("a.txt", "b.txt")), tmp_path)
+    install(Download(f"{server}/plain", "sn_data/X", ("a.txt", "b.txt")), tmp_path)
     assert contents(tmp_path / "sn_data/X") == {"a.txt": b"a", "b.txt": b"b"}
 
 
@@ -108,14 +108,14 @@ def test_a_full_disk_leaves_the_earlier_files(server, tmp_path, save, monkeypatc
     save("old", "sn_data/A/table.txt")
     monkeypatch.setattr(shutil, "copytree", fill)
     with pytest.raises(InputError, match="No space left"):
-        install(Source(f"{server}/good.tgz", "sn_data", ("A/table.txt",)), tmp_path)
+        install(Download(f"{server}/good.tgz", "sn_data", ("A/table.txt",)), tmp_path)
     assert contents(tmp_path) == {"sn_data/A/table.txt": b"old"}
 
 
 @pytest.mark.parametrize("name", ["good", "absent"])
 def test_the_mixin_follows_cobayas_protocol(server, tmp_path, caplog, name):
     class Data(Installable):
-        _sources = (Source(f"{server}/{name}.tgz", "sn_data", ("A/table.txt",)),)
+        _sources = (Download(f"{server}/{name}.tgz", "sn_data", ("A/table.txt",)),)
 
     folder = Data.get_path(str(tmp_path))
     assert Data.is_installed(path=folder, data=False)

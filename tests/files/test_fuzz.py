@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cobaya_snia import InputError
-from cobaya_snia.files.datasets import read_dataset
 from cobaya_snia.files.matrices import read_matrix
 from cobaya_snia.files.samples import read_sample
+from cobaya_snia.files.supernovae.datasets import read_dataset
 
 TABLES = [
     b"#name zcmb mb dmb x1 dx1 c dc 3rdvar cov_m_s set\na .5 23 .1 1 .3 .1 .03 10 0 1\n"

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cobaya_snia.files.datasets import MissingFiles
-from cobaya_snia.files.releases import RELEASES
+from cobaya_snia.files.supernovae.datasets import MissingFiles
+from cobaya_snia.files.supernovae.releases import RELEASES
 
 
 @pytest.fixture

@@ -23,10 +23,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from test_parallel import run_on_two_ranks
 
 from cobaya_snia import InputError, LightCurve, fit_lightcurves, load_fits
-from cobaya_snia.analyses import fit_lightcurves as batch
+from cobaya_snia.analyses.lightcurves import batch
 from cobaya_snia.cli import main
 from cobaya_snia.core.lightcurves.results import ESTIMATORS, PARAMETERS, Fit
-from cobaya_snia.core.scatter import Scatter
+from cobaya_snia.core.supernovae.scatter import Scatter
 from cobaya_snia.files.lightcurves import store
 from cobaya_snia.files.samples import read_sample
 

@@ -12,13 +12,13 @@ from getdist import MCSamples
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
-from cobaya_snia.analyses.simulate_lightcurves import simulated_curves
+from cobaya_snia.analyses.simulation.lightcurves import simulated_curves
 from cobaya_snia.core.lightcurves.colour import colour_terms
 from cobaya_snia.core.lightcurves.marginals import has_several_peaks, marginal, peak
 from cobaya_snia.core.lightcurves.posterior import fit_curve
 from cobaya_snia.core.lightcurves.results import PARAMETERS
 from cobaya_snia.core.lightcurves.sampler import effective_size, gelman_rubin
-from cobaya_snia.core.simulation import simulate_survey
+from cobaya_snia.core.supernovae.simulation import simulate_survey
 
 EXAMPLE = Path(__file__).parents[2] / "yaml/lightcurve_03D4ag.yaml"
 

@@ -7,8 +7,8 @@ from cobaya_snia import fit_lightcurves
 from cobaya_snia.core.lightcurves.colour import TERMS, peak_magnitude
 from cobaya_snia.core.lightcurves.marginals import GRID_POINTS
 from cobaya_snia.core.lightcurves.results import Fit, to_sample
-from cobaya_snia.core.scatter import Scatter
-from cobaya_snia.core.simulation import simulate_survey
+from cobaya_snia.core.supernovae.scatter import Scatter
+from cobaya_snia.core.supernovae.simulation import simulate_survey
 from cobaya_snia.files.lightcurves.store import STORE, write_store
 from cobaya_snia.files.samples import write_table
 

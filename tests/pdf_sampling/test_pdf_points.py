@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cobaya_snia import InputError, load_fits
-from cobaya_snia.core.pdf_sampling.points import (
+from cobaya_snia.core.supernovae.pdf_sampling.points import (
     SAMPLED,
     equal_height_points,
     estimate,

@@ -13,11 +13,11 @@ import pytest
 from cobaya_snia import JLA, InputError, JLACompressed, load_fits
 from cobaya_snia.analyses.runs import load_model
 from cobaya_snia.core.lightcurves.results import ESTIMATORS, Fit
-from cobaya_snia.core.sample import Blocks
-from cobaya_snia.core.scatter import Scatter
-from cobaya_snia.files.datasets import write_dataset
+from cobaya_snia.core.supernovae.sample import Blocks
+from cobaya_snia.core.supernovae.scatter import Scatter
 from cobaya_snia.files.lightcurves.store import STORE, write_store
-from cobaya_snia.files.refits import PROBLEMATIC, jla_terms, refit
+from cobaya_snia.files.supernovae.datasets import write_dataset
+from cobaya_snia.files.supernovae.refits import PROBLEMATIC, jla_terms, refit
 
 V0 = "JLA/jla_v0only.dataset"
 

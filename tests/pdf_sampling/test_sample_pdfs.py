@@ -16,10 +16,10 @@ from cobaya_snia.analyses.pdf_sampling.output import read_eq14
 from cobaya_snia.analyses.report import load_run
 from cobaya_snia.analyses.runs import load_model, quiet_cobaya
 from cobaya_snia.cli import main
-from cobaya_snia.core.likelihood import Kernel
-from cobaya_snia.core.pdf_sampling import pool as pdf_pool
-from cobaya_snia.core.pdf_sampling.points import pdf_sets
-from cobaya_snia.core.population import fit_population
+from cobaya_snia.core.supernovae.likelihood import Kernel
+from cobaya_snia.core.supernovae.pdf_sampling import pool as pdf_pool
+from cobaya_snia.core.supernovae.pdf_sampling.points import pdf_sets
+from cobaya_snia.core.supernovae.population import fit_population
 
 QUICK = {"report": False, "workers": 1}
 OMEGAM, BETA = np.meshgrid(np.linspace(0.005, 0.995, 100), np.linspace(1.5, 5, 71), indexing="ij")

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cobaya_snia import Cosmology
-from cobaya_snia.core.evolution import Evolution
-from cobaya_snia.core.likelihood import Kernel
-from cobaya_snia.core.pdf_sampling.likelihood import SetLikelihood
-from cobaya_snia.core.pdf_sampling.points import Sets
-from cobaya_snia.core.sample import Blocks
-from cobaya_snia.core.simulation import simulate_survey
+from cobaya_snia.core.supernovae.evolution import Evolution
+from cobaya_snia.core.supernovae.likelihood import Kernel
+from cobaya_snia.core.supernovae.pdf_sampling.likelihood import SetLikelihood
+from cobaya_snia.core.supernovae.pdf_sampling.points import Sets
+from cobaya_snia.core.supernovae.sample import Blocks
+from cobaya_snia.core.supernovae.simulation import simulate_survey
 
 SAMPLE = simulate_survey(200, 1, modes=4).sample
 SHIFTS = np.random.default_rng(0).normal([0.02, 0.2, 0.03], [0.03, 0.2, 0.03], (5, 200, 3))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from cobaya import LoggedError
 
-from cobaya_snia.core.expansion import LIGHT_SPEED
+from cobaya_snia.core.cosmology.expansion import LIGHT_SPEED
 
 BAO = "cobaya_snia.BAO"
 ROWS = [[0.7, 17.4, 0.2, "DM_over_rs"], [0.3, 8.0, 0.1, "DV_over_rs"]]

@@ -8,9 +8,9 @@ from cobaya.bib import get_bib_info
 from cobaya.input import get_default_info
 from iminuit import Minuit
 
-from cobaya_snia.core.dark_energy import MODELS
-from cobaya_snia.core.expansion import LIGHT_SPEED
-from cobaya_snia.core.probes_published import CMB_SETS
+from cobaya_snia.core.cosmology.dark_energy import MODELS
+from cobaya_snia.core.cosmology.expansion import LIGHT_SPEED
+from cobaya_snia.core.probes.published import CMB_SETS
 
 BACKGROUND, CMB, GC, BAO, BBN = (
     f"cobaya_snia.{name}" for name in ["Background", "CMB", "GC", "BAO", "BBN"]

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from cobaya_snia.analyses.report import compare, load_run, summarise
-from cobaya_snia.core.posterior import gelman_rubin, moments, thin
-from cobaya_snia.core.posterior_likelihood import (
+from cobaya_snia.core.inference.mean_likelihood import (
     mean_likelihood,
     mean_likelihood_surface,
     peak_and_limits,
 )
+from cobaya_snia.core.inference.statistics import gelman_rubin, moments, thin
 from cobaya_snia.files.chains import write_chains
 
 WIDE = [-50, 50]

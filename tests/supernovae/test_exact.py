@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cobaya_snia import Cosmology, InputError
-from cobaya_snia.core.evolution import Evolution
-from cobaya_snia.core.likelihood import STATISTICS, Kernel
-from cobaya_snia.core.population import fit_population
-from cobaya_snia.core.sample import Blocks
-from cobaya_snia.core.simulation import simulate_survey
+from cobaya_snia.core.supernovae.evolution import Evolution
+from cobaya_snia.core.supernovae.likelihood import STATISTICS, Kernel
+from cobaya_snia.core.supernovae.population import fit_population
+from cobaya_snia.core.supernovae.sample import Blocks
+from cobaya_snia.core.supernovae.simulation import simulate_survey
 
 EVOLUTIONS = [Evolution(), Evolution("linear"), Evolution.from_options("binned", 3)]
 DISTANCES = distances_in(Cosmology())

@@ -13,7 +13,7 @@ from cobaya.yaml import yaml_load
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import cobaya_snia
-from cobaya_snia.files.releases import RELEASES
+from cobaya_snia.files.supernovae.releases import RELEASES
 
 
 @pytest.mark.parametrize(

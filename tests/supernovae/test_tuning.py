@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cobaya_snia import Cosmology
-from cobaya_snia.core.evolution import Evolution
-from cobaya_snia.core.likelihood import Kernel
-from cobaya_snia.core.tuning import Tuned
-from cobaya_snia.core.tuning.nystrom import Nystrom
-from cobaya_snia.core.tuning.table import Table
-from cobaya_snia.files.datasets import read_dataset
+from cobaya_snia.core.supernovae.evolution import Evolution
+from cobaya_snia.core.supernovae.likelihood import Kernel
+from cobaya_snia.core.supernovae.tuning import Tuned
+from cobaya_snia.core.supernovae.tuning.nystrom import Nystrom
+from cobaya_snia.core.supernovae.tuning.table import Table
+from cobaya_snia.files.supernovae.datasets import read_dataset
 
 FIDUCIAL = Cosmology()
 FAR = Cosmology(omegam=0.8, dark_energy="cpl", w=-1.6, wa=0.8, omk=-0.1)

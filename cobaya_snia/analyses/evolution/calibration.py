@@ -11,7 +11,7 @@ from scipy.special import chdtrc
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.mocks.study import Pair, p_value, sigma, significance
+from ...core.supernovae.mocks.study import Pair, p_value, sigma, significance
 from ...files.output import refuse_overwrite, staged, write_text
 from ..parallel import on_main_rank, run_batch
 from ..runs import RunInput, read_input
@@ -36,7 +36,7 @@ class Shift:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class EvolutionTest:
     """The contents of evolution.json. Each `sigma` is the two-sided Gaussian equal of a p."""
 
     dataset: str
@@ -74,7 +74,7 @@ def calibrate_evolution(
     seed: int = 0,
     workers: int | None = None,
     force: bool = False,
-) -> Calibration:
+) -> EvolutionTest:
     """Fit a run's data with and without evolution, and rank it among constant-coefficient mocks.
 
     `run` is a Cobaya yaml file or mapping. With `output`, write evolution.json and a figure there.
@@ -110,7 +110,7 @@ def check_mocks(mocks: int) -> None:
         raise InputError(f"mocks: {mocks} is not between {FEWEST_MOCKS} and {MOST_MOCKS}.")
 
 
-def _summarise(study: RunStudy, pairs: Sequence[Pair], seed: int) -> Calibration:
+def _summarise(study: RunStudy, pairs: Sequence[Pair], seed: int) -> EvolutionTest:
     data, space = study.data, study.space
     distances = study.distances([data, *pairs])
     calibrated = p_value(distances[0], distances[1:])
@@ -127,7 +127,7 @@ def _summarise(study: RunStudy, pairs: Sequence[Pair], seed: int) -> Calibration
         space.names[row]: _shift(data.shifts[row], errors[row], moves[:, row])
         for row in study.evolving_rows
     }
-    return Calibration(
+    return EvolutionTest(
         dataset=study.sample.label,
         likelihoods=study.likelihoods,
         statistic=study.statistic,
@@ -175,7 +175,7 @@ def _notes(data: Pair, pairs: Sequence[Pair]) -> list[str]:
     return notes
 
 
-def _write(result: Calibration, output: Path) -> None:
+def _write(result: EvolutionTest, output: Path) -> None:
     from ..report import paper_style, save_figure
     from .display import calibration_figure
 

@@ -14,13 +14,13 @@ from scipy.special import chdtr
 from ..report import Cell, Table, colour, interval, panels
 
 if TYPE_CHECKING:
-    from .calibration import Calibration, Shift
+    from .calibration import EvolutionTest, Shift
 
 MOCKS, DATA = colour(0), colour(1)
 NAIVE = {"color": "black", "linestyle": "--", "linewidth": 1}
 
 
-def calibration_text(result: "Calibration") -> str:
+def calibration_text(result: "EvolutionTest") -> str:
     """What `cobaya-snia test-evolution` prints."""
     rows: list[list[Cell | str]] = [
         [
@@ -45,7 +45,7 @@ def calibration_text(result: "Calibration") -> str:
     return "\n".join(lines + result.notes)
 
 
-def calibration_figure(result: "Calibration") -> Figure:
+def calibration_figure(result: "EvolutionTest") -> Figure:
     """The shifts of α and of β, and Δχ², in the data and in the mocks."""
     groups = {
         symbol: shifts
@@ -103,7 +103,7 @@ def _plot_bins(ax: Axes, symbol: str, shifts: dict[str, "Shift"]) -> None:
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
 
 
-def _caption(result: "Calibration") -> str:
+def _caption(result: "EvolutionTest") -> str:
     others = len(result.likelihoods) - 1
     probes = f" and {others} other probe{'s' * (others > 1)}" if others else ""
     return f"Data: {result.dataset}{probes}, {result.statistic} statistic."

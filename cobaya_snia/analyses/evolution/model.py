@@ -8,11 +8,11 @@ from cobaya.model import Model
 from ...components.supernovae.likelihood import SupernovaLikelihood
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.evolution import Evolution
-from ...core.likelihood import magnitude_shift
-from ...core.mocks.space import Space
-from ...core.mocks.study import Analysis, Study
-from ...core.tuning.linear_model import Series
+from ...core.supernovae.evolution import Evolution
+from ...core.supernovae.likelihood import magnitude_shift
+from ...core.supernovae.mocks.space import Space
+from ...core.supernovae.mocks.study import Analysis, Study
+from ...core.supernovae.tuning.linear_model import Series
 from ...files.chains import Info
 from ..runs import Listener, load_model, quiet_cobaya
 

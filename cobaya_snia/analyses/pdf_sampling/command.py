@@ -8,8 +8,8 @@ from threadpoolctl import threadpool_limits
 
 from ...core.errors import InputError
 from ...core.lightcurves.results import Fit
-from ...core.pdf_sampling.points import SAMPLED, check_request, pdf_sets
-from ...core.pdf_sampling.posteriors import Results
+from ...core.supernovae.pdf_sampling.points import SAMPLED, check_request, pdf_sets
+from ...core.supernovae.pdf_sampling.posteriors import Results
 from ...files.chains import Info
 from ...files.lightcurves import load_fits
 from ...files.output import refuse_overwrite

@@ -13,12 +13,12 @@ from ...components.background import Background
 from ...components.supernovae.likelihood import SupernovaLikelihood
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.pdf_sampling.likelihood import SetLikelihood
-from ...core.pdf_sampling.points import Sets
-from ...core.pdf_sampling.pool import Batch, Points, grow_pool
-from ...core.pdf_sampling.posteriors import Posteriors
-from ...core.population import condition, fit_population
-from ...core.posterior import thin
+from ...core.inference.statistics import thin
+from ...core.supernovae.pdf_sampling.likelihood import SetLikelihood
+from ...core.supernovae.pdf_sampling.points import Sets
+from ...core.supernovae.pdf_sampling.pool import Batch, Points, grow_pool
+from ...core.supernovae.pdf_sampling.posteriors import Posteriors
+from ...core.supernovae.population import condition, fit_population
 from ...files.chains import Info
 from ..parallel import on_main_rank, run_batch
 from ..runs import Listener, load_model, quiet_cobaya

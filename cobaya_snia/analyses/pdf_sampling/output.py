@@ -10,8 +10,8 @@ from cobaya.yaml import yaml_dump, yaml_load
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.pdf_sampling.points import heights
-from ...core.pdf_sampling.posteriors import STATISTICS, Results
+from ...core.supernovae.pdf_sampling.points import heights
+from ...core.supernovae.pdf_sampling.posteriors import STATISTICS, Results
 from ...files.chains import write_chains
 from ...files.output import staged
 from ..report import Cell, Table, interval, report, save_tables

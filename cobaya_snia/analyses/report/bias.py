@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.mocks.space import Space
-from ...core.mocks.study import Analysis, Study, to_shifts
-from ...core.posterior import moments
+from ...core.inference.statistics import moments
+from ...core.supernovae.mocks.space import Space
+from ...core.supernovae.mocks.study import Analysis, Study, to_shifts
 from .run import Run
 
 MOCKS = 32

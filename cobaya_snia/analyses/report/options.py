@@ -12,9 +12,9 @@ from cobaya.tools import resolve_packages_path
 import cobaya_snia
 
 from ...components.probes import GaussianProbe
-from ...core.dark_energy import MODELS
+from ...core.cosmology.dark_energy import MODELS
 from ...core.errors import InputError
-from ...core.evolution import Evolution
+from ...core.supernovae.evolution import Evolution
 from ...files.chains import Info
 
 # Options that leave the value of a likelihood, at given parameters, as it is

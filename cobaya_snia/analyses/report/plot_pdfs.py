@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
-from ...core.posterior_likelihood import mean_likelihood_surface
+from ...core.inference.mean_likelihood import mean_likelihood_surface
 from .run import Run, quiet_getdist
 from .style import COLOURS, math_label
 

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from ...core.arrays import Array
-from ...core.cosmology import Cosmology
-from ...core.dark_energy import MODELS, model_parameters
+from ...core.cosmology.dark_energy import MODELS, model_parameters
+from ...core.cosmology.universe import Cosmology
 from ...core.errors import InputError, check_choice
-from ...core.posterior import ONE_SIGMA, moments, quantiles
+from ...core.inference.statistics import ONE_SIGMA, moments, quantiles
 from ...files.chains import FORMAT_KEY
 from .run import Run
 from .style import COLOURS, colour, plain

@@ -17,8 +17,8 @@ from getdist.cobaya_interface import expand_info_param
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.posterior import gelman_rubin, thin
-from ...core.posterior_likelihood import Bounds, Curve, mean_likelihood
+from ...core.inference.mean_likelihood import Bounds, Curve, mean_likelihood
+from ...core.inference.statistics import gelman_rubin, thin
 from ...files.chains import Columns, Info, find_root, read_chains, read_info, read_minima
 from .options import Setup
 

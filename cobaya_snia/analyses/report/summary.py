@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.dark_energy import MODELS
+from ...core.cosmology.dark_energy import MODELS
 from ...core.errors import InputError
-from ...core.goodness import is_poor_fit
-from ...core.posterior import Pivot, figure_of_merit, moments, pivot
+from ...core.inference.statistics import Pivot, figure_of_merit, moments, pivot
+from ...core.supernovae.goodness import is_poor_fit
 from .bias import Bias
 from .plot_redshift import has_other_data
 from .run import Parameter, Run, quiet_getdist

@@ -14,12 +14,12 @@ from threadpoolctl import threadpool_limits
 
 from ... import __version__
 from ...core.errors import InputError, check_choice
-from ...core.evolution import Evolution
-from ...core.likelihood import STATISTICS, Engine, Kernel, magnitude_shift
-from ...core.population import fit_population
-from ...core.sample import Sample
-from ...core.tuning import Tuned
-from ...files.refits import refit
+from ...core.supernovae.evolution import Evolution
+from ...core.supernovae.likelihood import STATISTICS, Engine, Kernel, magnitude_shift
+from ...core.supernovae.population import fit_population
+from ...core.supernovae.sample import Sample
+from ...core.supernovae.tuning import Tuned
+from ...files.supernovae.refits import refit
 from ..base import mistake, reported
 from .parameters import DERIVED, Nuisance
 

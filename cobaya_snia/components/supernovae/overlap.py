@@ -4,7 +4,7 @@ from typing import Any
 
 from cobaya.theory import Provider
 
-from ...core.sample import Sample
+from ...core.supernovae.sample import Sample
 from ..base import refuse_overlap
 from ..installable import Installable
 from .likelihood import SupernovaLikelihood

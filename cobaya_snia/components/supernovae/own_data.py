@@ -7,10 +7,10 @@ from typing import Any
 from cobaya.tools import resolve_packages_path
 
 from ...core.errors import InputError
-from ...core.goodness import is_poor_fit, rough_chi2
-from ...core.sample import Sample
-from ...files.datasets import read_dataset
+from ...core.supernovae.goodness import is_poor_fit, rough_chi2
+from ...core.supernovae.sample import Sample
 from ...files.samples import read_sample
+from ...files.supernovae.datasets import read_dataset
 from .likelihood import Options, cut
 from .overlap import CountedOnce
 from .parameters import Nuisance

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...core.evolution import Evolution
-from ...core.likelihood import offset_columns
-from ...core.sample import MAG, STRETCH, Sample
+from ...core.supernovae.evolution import Evolution
+from ...core.supernovae.likelihood import offset_columns
+from ...core.supernovae.sample import MAG, STRETCH, Sample
 from ..parameters import flat
 
 DERIVED = {"sn_chi2": r"Q_\mathrm{SN}", "sn_logdet": r"\ln\det C"}

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ...core.errors import InputError
-from ...core.sample import Sample
-from ...files.datasets import MissingFiles
-from ...files.releases import RELEASES, Release
+from ...core.supernovae.sample import Sample
+from ...files.supernovae.datasets import MissingFiles
+from ...files.supernovae.releases import RELEASES, Release
 from ..installable import Installable
 from ..parameters import cosmology_defaults
 from .likelihood import Options

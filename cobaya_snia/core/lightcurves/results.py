@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..errors import check_choice
-from ..sample import Sample
+from ..supernovae.sample import Sample
 from .colour import TERMS, peak_magnitude
 from .marginals import GRID_POINTS
 

@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ..headers import plain
-from ..tables import Table, read_table
+from ..tables import TextTable, read_table
 from .records import COLUMNS, HEADER, Record, header_values
 from .snana import as_snana
 
@@ -70,7 +70,7 @@ def read_metadata(path: Path) -> dict[str, dict[str, float]]:
     return facts
 
 
-def _optional_numbers(table: Table, column: str) -> Array:
+def _optional_numbers(table: TextTable, column: str) -> Array:
     values = table.numbers(column, finite=False)
     blank = np.isin(np.char.lower(table.text(column)), ["", "nan", "n/a"])
     table.check(column, np.isfinite(values) | blank, "is neither a number nor empty")

@@ -1,0 +1,1 @@
+"""Fitting light curves, one at a time or in a batch."""

@@ -1,0 +1,1 @@
+"""Simulated surveys and light curves, written as files."""

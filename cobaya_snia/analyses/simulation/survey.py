@@ -1,0 +1,72 @@
+"""Write a simulated survey as a dataset that `Supernovae` reads."""
+
+import json
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ...core.cosmology.dark_energy import dark_energy_model, model_parameters
+from ...core.cosmology.universe import Cosmology
+from ...core.errors import InputError
+from ...core.supernovae.simulation import Coefficient, simulate_survey
+from ...files.output import refuse_overwrite, staged
+from ...files.supernovae.datasets import write_dataset
+from ...files.supernovae.systematics import MOST_MODES
+
+log = logging.getLogger(__name__)
+
+NAME = "simulated"
+
+
+def simulate(
+    output: str | Path,
+    *,
+    size: int = 740,
+    seed: int = 0,
+    cosmology: Cosmology = Cosmology(),
+    alpha: Coefficient | Sequence[float] = 0.14,
+    beta: Coefficient | Sequence[float] = 3.1,
+    modes: int = 12,
+    lightcurves: str | None = None,
+    force: bool = False,
+) -> Path:
+    """Simulate a JLA-like survey into `output`, and return the path of its .dataset file.
+
+    `alpha` and `beta` are each a number, a value at z = 0 and a slope, or a function of z.
+    `truth.json` records the true parameters under the names that a run gives them.
+    `lightcurves` names a SALT model with which to write each supernova's photometry too.
+    """
+    output = Path(output)
+    refuse_overwrite(output, [f"{NAME}*", "truth.json"], force)
+    if modes > MOST_MODES:
+        raise InputError(f"modes: {modes} is above the limit of {MOST_MODES}.")
+    names = ["omegam", "H0", "omk", *model_parameters(dark_energy_model(cosmology.dark_energy))]
+    given = vars(cosmology) | dict(cosmology.extra)
+    truth = {name: float(given[name]) for name in names if name in given}
+    laws = {}
+    for name, law in {"alpha": alpha, "beta": beta}.items():
+        if not callable(law):
+            terms = np.atleast_1d(law).astype(float).tolist()
+            if len(terms) not in (1, 2) or not np.isfinite(terms).all():
+                raise InputError(f"{name}: give a value, or a value at z = 0 and a slope.")
+            value, slope = [*terms, 0.0][:2]
+            truth |= {f"{name}_0": value, f"{name}_1": slope} | ({} if slope else {name: value})
+            law = np.polynomial.Polynomial(terms)
+        laws[name] = law
+    survey = simulate_survey(size, seed, cosmology, laws["alpha"], laws["beta"], modes)
+    record = {"format_version": 1, "simulated": True, "seed": seed, "params": truth}
+    if lightcurves:
+        from .lightcurves import simulate_lightcurves
+
+        simulate_lightcurves(output, survey, model=lightcurves, seed=seed, force=force)
+    with staged(output) as scratch:
+        dataset = write_dataset(scratch, survey.sample, NAME, f"SIMULATED data, seed {seed}.")
+        (scratch / "truth.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+    if force and not lightcurves and (output / "lightcurves").is_dir():
+        from .lightcurves import remove_lightcurves
+
+        remove_lightcurves(output)
+    log.info("Simulated %d supernovae: %s", size, output / dataset.name)
+    return output / dataset.name

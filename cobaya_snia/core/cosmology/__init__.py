@@ -1,0 +1,1 @@
+"""The expansion history: dark energy, distances and the sound horizon."""

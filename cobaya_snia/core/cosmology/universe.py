@@ -1,0 +1,152 @@
+"""A cosmology to compute with directly, in a notebook or an analysis."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array
+from ..errors import InputError
+from .dark_energy import dark_energy_model, equation_of_state, model_parameters
+from .expansion import (
+    LIGHT_SPEED,
+    NEUTRINO_MASS,
+    Friedmann,
+    Grid,
+    densities,
+    radiation,
+    radiation_slope,
+    transverse,
+)
+
+_FIELDS = {"omegam", "H0", "ombh2", "omk", "w", "wa"}
+
+
+@dataclass(frozen=True)
+class Cosmology:
+    """An expanding universe with radiation, one 0.06 eV neutrino, curvature and dark energy.
+
+    Parameters have CAMB's names; `extra` holds those of a user's own w(z). Any of them may be an
+    array, and results then have the parameters' shape followed by that of `z`. Where H² is not
+    positive all the way to the highest `z`, such a result is NaN, and a single point is refused.
+    """
+
+    omegam: Any = 0.3
+    H0: Any = 70.0
+    ombh2: Any = 0.02237
+    omk: Any = 0.0
+    dark_energy: str | type = "lcdm"
+    w: Any = -1.0
+    wa: Any = 0.0
+    extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        names = model_parameters(dark_energy_model(self.dark_energy))
+        given = {"w": np.any(self.w != -1), "wa": np.any(self.wa != 0)}
+        for name, is_given in (given | dict.fromkeys(self.extra, True)).items():
+            if is_given and name not in names:
+                raise InputError(f"dark_energy: {self.dark_energy} has no parameter {name}.")
+        if not all(np.isfinite(each).all() for each in self._parameters()) or np.min(self.H0) <= 0:
+            raise InputError("A cosmology needs finite parameters and a positive H0.")
+
+    @classmethod
+    def from_params(cls, dark_energy: str | type, params: Mapping[str, Any]) -> "Cosmology":
+        """The cosmology of a chain's row, or of its columns. Other parameters are ignored."""
+        names = model_parameters(dark_energy_model(dark_energy))
+        wanted = ["omegam", "H0", "ombh2", "omk", *names]
+        found = {name: np.asarray(params[name], float)[()] for name in wanted if name in params}
+        if "omegam" not in found and "omch2" in params and {"H0", "ombh2"} <= found.keys():
+            matter = np.asarray(params["omch2"]) + found["ombh2"] + NEUTRINO_MASS
+            found["omegam"] = matter / (found["H0"] / 100) ** 2
+        extra = {name: found.pop(name) for name in found.keys() - _FIELDS}
+        return cls(dark_energy=dark_energy, extra=extra, **found)
+
+    def equation_of_state(self, z: ArrayLike) -> Array:
+        """w(z) of the dark energy."""
+        z = _redshifts(z)
+        values = [_against(value, z) for value in self._parameters()[3:]]
+        w = equation_of_state(dark_energy_model(self.dark_energy)(), z, values)
+        return w + 0 * _against(self._parameters()[0], z)
+
+    def hubble(self, z: ArrayLike) -> Array:
+        """H(z) in km/s/Mpc."""
+        z = _redshifts(z)
+        return LIGHT_SPEED * (1 + z) / self._tabulate(Grid.interpolate, z)
+
+    def transverse_distance(self, z: ArrayLike) -> Array:
+        """The transverse comoving distance D_M in Mpc."""
+        z = _redshifts(z)
+        distance = np.asarray(self._tabulate(Grid.integrate, z))
+        curvature = np.asarray(densities(*self._parameters()[:3])[1])
+        for index in map(tuple, np.argwhere(curvature)):
+            distance[index] = transverse(distance[index], curvature[index])
+        return distance[()]
+
+    def distance_modulus(self, z_cmb: ArrayLike, z_hel: ArrayLike | None = None) -> Array:
+        """5 log10(D_L / 10 pc), with D_L = (1 + z_hel) D_M(z_cmb)."""
+        stretch = 1 + np.asarray(z_cmb if z_hel is None else z_hel)
+        return 5 * np.log10(stretch * self.transverse_distance(z_cmb)) + 25
+
+    def deceleration(self, z: ArrayLike) -> Array:
+        """q(z) = -ä a / ȧ²."""
+        z = _redshifts(z)
+        matter, curvature, _ = (_against(each, z) for each in densities(*self._parameters()[:3]))
+        matter, curvature = matter * (1 + z) ** 3, curvature * (1 + z) ** 2
+        total = (self.hubble(z) / 100) ** 2
+        dark = total - matter - curvature - radiation(z)
+        w = self.equation_of_state(z)
+        return deceleration(matter, curvature, dark, w, radiation_slope(z), total)
+
+    def _parameters(self) -> tuple[Array, ...]:
+        """omegam, H0, omk and then the dark-energy model's own, in one common shape."""
+        given = {name: getattr(self, name) for name in _FIELDS} | dict(self.extra)
+        values = []
+        for name, default in model_parameters(dark_energy_model(self.dark_energy)).items():
+            values.append(given.get(name, default))
+            if values[-1] is None:
+                raise InputError(f"dark_energy: {self.dark_energy} needs a value of {name}.")
+        parameters = (self.omegam, self.H0, self.omk, *values)
+        return np.broadcast_arrays(*(np.asarray(each, float) for each in parameters))
+
+    def _tabulate(self, operation: Callable[[Grid, Array, Array], Array], z: Array) -> Array:
+        """Interpolate or integrate the Hubble radius of each parameter point."""
+        parameters = self._parameters()
+        shape = parameters[0].shape
+        omegam, H0, omk, *values = (each.ravel() for each in parameters)
+        matter, curvature, dark = densities(omegam, H0, omk)
+        friedmann = Friedmann(dark_energy_model(self.dark_energy), z.max(initial=0))
+        x = np.log1p(z).ravel()
+        result = np.full((len(H0), len(x)), np.nan)
+
+        smooth = friedmann.is_smooth(matter, curvature, dark)
+        if smooth.any():
+            rows = np.column_stack([np.ones_like(H0), matter, curvature, *values])[smooth]
+            squared = friedmann.grid.closed_form(
+                rows[:, :3], dark[smooth, None], np.delete(rows, [1, 2], axis=1)
+            )
+            result[smooth] = operation(friedmann.grid, squared**-0.5, x)
+        for i in np.flatnonzero(~smooth):
+            if solved := friedmann.solve(matter[i], curvature[i], dark[i], [v[i] for v in values]):
+                result[i] = operation(*solved, x)
+            elif not shape:
+                raise InputError(f"H² is not positive all the way to z = {z.max():g} in {self}.")
+        return result.reshape(shape + z.shape)[()]
+
+
+def deceleration(matter: Any, curvature: Any, dark: Any, w: Any, slope: Any, total: Any) -> Any:
+    """q from the densities at one time, their total, and the `radiation_slope` there."""
+    return (3 * matter + 2 * curvature + 3 * (1 + w) * dark + slope) / (2 * total) - 1
+
+
+def _redshifts(z: ArrayLike) -> Array:
+    z = np.asarray(z, dtype=float)
+    if not (np.isfinite(z) & (z >= 0)).all():
+        raise InputError("Redshifts must be finite and not negative.")
+    return z
+
+
+def _against(parameter: Array, z: Array) -> Array:
+    """A parameter with trailing axes that broadcast against `z`."""
+    return np.reshape(parameter, np.shape(parameter) + (1,) * z.ndim)

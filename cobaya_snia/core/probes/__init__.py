@@ -1,0 +1,1 @@
+"""Gaussian measurements of the CMB, galaxy clustering, BAO and BBN."""

@@ -1,0 +1,142 @@
+"""Gaussian priors on CMB, BAO and BBN observables.
+
+Every observable is a product of powers of a few quantities that Background and CAMB both give,
+so a whole set is predicted by one matrix product of logarithms.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array
+from ..cosmology.expansion import LIGHT_SPEED
+from ..cosmology.universe import Cosmology
+from ..errors import InputError
+
+# Each observable's factor, as a function of redshift, and its powers of the quantities.
+_Definition = tuple[Callable[[float], float], dict[str, float]]
+OBSERVABLES: dict[str, _Definition] = {
+    "DM_over_rs": (lambda z: 1 + z, {"DA": 1, "rs": -1}),
+    "DA_over_rs": (lambda z: 1, {"DA": 1, "rs": -1}),
+    "DH_over_rs": (lambda z: LIGHT_SPEED, {"H": -1, "rs": -1}),
+    "DV_over_rs": (lambda z: _volume(z), {"DA": 2 / 3, "H": -1 / 3, "rs": -1}),
+    "rs_over_DV": (lambda z: 1 / _volume(z), {"DA": -2 / 3, "H": 1 / 3, "rs": 1}),
+    "Hz_rs": (lambda z: 1, {"H": 1, "rs": 1}),
+    "F_AP": (lambda z: (1 + z) / LIGHT_SPEED, {"DA": 1, "H": 1}),
+    "R": (lambda z: 1000 / LIGHT_SPEED, {"omegam": 1 / 2, "H0": 1, "DAstar": 1}),
+    "la": (lambda z: 100 * math.pi, {"thetastar": -1}),
+    "thetastar": (lambda z: 1, {"thetastar": 1}),
+    "ombh2": (lambda z: 1, {"ombh2": 1}),
+    "ombch2": (lambda z: 1, {"ombch2": 1}),
+}
+# Round values, only to catch a measurement in the wrong units.
+_TYPICAL = {
+    "rdrag": 147.0,
+    "hrd": 103.0,
+    "omegam": 0.3,
+    "H0": 70.0,
+    "DAstar": 14.0,
+    "thetastar": 1.04,
+    "ombh2": 0.022,
+    "ombch2": 0.14,
+}
+
+
+def _volume(z: float) -> float:
+    return (LIGHT_SPEED * z * (1 + z) ** 2) ** (1 / 3)
+
+
+def needs_redshift(observable: str) -> bool:
+    """Whether an observable is measured at a redshift, as galaxy surveys' are."""
+    return not {"DA", "H"}.isdisjoint(OBSERVABLES[observable][1])
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One measured value. `z` is 0 for the observables that have no redshift."""
+
+    observable: str
+    value: float
+    z: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """Jointly Gaussian measurements, in which "rs" stands for r_drag / `rs_fid`."""
+
+    rows: Sequence[Measurement]
+    covariance: Array
+    rs_fid: float = 1.0
+    source: str = ""
+
+    @cached_property
+    def redshifts(self) -> Array:
+        return np.unique([row.z for row in self.rows if needs_redshift(row.observable)])
+
+
+class GaussianPrior:
+    """χ² of some measurements, from D_A and H at their `redshifts` and from `quantities`."""
+
+    def __init__(self, data: Measurements, free_ruler: bool = False) -> None:
+        """With `free_ruler`, r_drag is 100 hrd / H0 instead of a prediction."""
+        ruler = {"hrd": 1, "H0": -1} if free_ruler else {"rdrag": 1}
+        ruler_factor = (100 if free_ruler else 1) / data.rs_fid
+        factors, rows = [], []
+        for row in data.rows:
+            factor, powers = OBSERVABLES[row.observable]
+            power = powers.get("rs", 0)
+            factors.append(factor(row.z) * ruler_factor**power)
+            rows.append(powers | {name: power * each for name, each in ruler.items() if power})
+
+        self.redshifts = data.redshifts
+        self.quantities = [name for name in _TYPICAL if any(name in row for row in rows)]
+        at = np.array([row.z for row in data.rows])[:, None] == self.redshifts
+        self._powers = np.hstack(
+            [at * np.array([[row.get(name, 0)] for row in rows]) for name in ("DA", "H")]
+            + [np.array([[row.get(name, 0) for name in self.quantities] for row in rows])]
+        )
+        values = np.array([row.value for row in data.rows])
+        whitening = _whitening(data.covariance, len(values))
+        self._scaled_whitening = whitening * factors
+        self._whitened_values = whitening @ values
+        self._check_units(data, np.array(factors))
+
+    def chi2(self, inputs: ArrayLike) -> float:
+        """`inputs` is D_A in Mpc at each redshift, H in km/s/Mpc at each, then the quantities."""
+        products = np.exp(self._powers.dot(np.log(inputs)))
+        residual = self._scaled_whitening.dot(products) - self._whitened_values
+        return float(residual.dot(residual))
+
+    def _check_units(self, data: Measurements, factors: Array) -> None:
+        inputs = [_TYPICAL[name] for name in self.quantities]
+        if len(z := self.redshifts):
+            cosmology = Cosmology()
+            inputs = [*cosmology.transverse_distance(z) / (1 + z), *cosmology.hubble(z), *inputs]
+        expected = factors * np.exp(self._powers @ np.log(inputs))
+        for row, typical in zip(data.rows, expected, strict=True):
+            if not typical / 4 < row.value < typical * 4:
+                where = f" at z = {row.z:g}" if row.z else ""
+                hint = "rs_fid" if "rs" in OBSERVABLES[row.observable][1] else "its units"
+                raise InputError(
+                    f"{row.observable}{where} is {row.value:g}, where about {typical:.3g} is "
+                    f"expected. Check {hint}."
+                )
+
+
+def _whitening(covariance: Array, size: int) -> Array:
+    if covariance.shape != (size, size):
+        raise InputError(f"the covariance is {covariance.shape}, for {size} measurements.")
+    if not np.isfinite(covariance).all() or (np.diag(covariance) <= 0).any():
+        raise InputError("the covariance must be finite, with a positive diagonal.")
+    errors = np.sqrt(np.diag(covariance))
+    correlation = covariance / np.outer(errors, errors)
+    if np.abs(correlation - correlation.T).max() > 1e-3:
+        raise InputError("the covariance is not symmetric.")
+    try:
+        return np.linalg.inv(np.linalg.cholesky((correlation + correlation.T) / 2)) / errors
+    except np.linalg.LinAlgError as error:
+        raise InputError("the covariance is not positive definite.") from error

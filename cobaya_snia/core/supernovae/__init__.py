@@ -1,0 +1,1 @@
+"""Supernova samples, their likelihood, and mocks of them."""

@@ -1,0 +1,155 @@
+"""The covariance C of standardised magnitudes, and products with its inverse.
+
+Supernova n enters as weights[:, n] · (m_B, x1, c), with weights (1, α, -β). Each form of
+systematics has the cheapest exact route to Aᵀ C⁻¹ A and ln det C, for any columns A.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from ..arrays import Array
+from .sample import COLOUR, STRETCH, Blocks, Modes, Sample
+
+Gram = tuple[Array, float]  # Aᵀ C⁻¹ A, and ln det C
+
+
+class NotPositiveDefinite(ArithmeticError):
+    pass
+
+
+def low_rank_gram(variances: Array, rows: Array, core: Array) -> Gram:
+    """The Gram matrix for C = diag(variances) + Uᵀ core⁻¹ U, by Woodbury's identity.
+
+    `rows` holds U and then Aᵀ, and is overwritten.
+    """
+    if not variances.min() > 0:
+        raise NotPositiveDefinite
+    rank = len(core)
+    rows *= 1 / np.sqrt(variances)
+    products = rows.dot(rows.T)
+    logdet = np.log(variances).sum()
+    if not rank:
+        return products, logdet
+    prior, posterior = _cholesky(core), _cholesky(products[:rank, :rank] + core)
+    shared = blas.dtrsm(1.0, posterior, products[:rank, rank:], lower=True)
+    logdet += 2 * np.log(posterior.diagonal() / prior.diagonal()).sum()
+    return products[rank:, rank:] - shared.T.dot(shared), logdet
+
+
+class Covariance:
+    """Per-supernova errors and any shared modes. Costs O(N), and forms no N x N matrix."""
+
+    def __init__(self, sample: Sample) -> None:
+        self._errors = np.ascontiguousarray(sample.errors.transpose(1, 2, 0))
+        self._shifts = sample.systematics.shifts if isinstance(sample.systematics, Modes) else {}
+
+    def variances(self, weights: Array) -> Array:
+        """The per-supernova part of C."""
+        return np.einsum("in,ijn,jn->n", weights, self._errors, weights)
+
+    def modes(self, weights: Array) -> Array:
+        """The shift of each standardised magnitude (rows) under each mode (columns)."""
+        shifts = (weights[i, :, None] * shift for i, shift in self._shifts.items())
+        total = next(shifts, np.empty((weights.shape[1], 0)))
+        for shift in shifts:
+            total += shift
+        return total
+
+    def diagonal(self, weights: Array) -> Array:
+        return self.variances(weights) + np.square(self.modes(weights)).sum(1)
+
+    def gram(self, weights: Array, columns: Array) -> Gram:
+        modes = self.modes(weights)
+        rows = np.concatenate([modes.T, columns.T])
+        return low_rank_gram(self.variances(weights), rows, np.eye(modes.shape[1]))
+
+
+class DenseCovariance(Covariance):
+    """Per-supernova errors plus N x N blocks: one Cholesky for each set of weights.
+
+    Matrices are held in LAPACK's rectangular full packed form, which halves the memory and
+    the cost of summing them.
+    """
+
+    def __init__(self, sample: Sample, systematics: Blocks) -> None:
+        super().__init__(sample)
+        self.blocks = systematics.blocks
+        self.symmetrised = systematics.symmetrised
+        self._first, self._second = np.array(list(self.blocks)).T
+        self._multiplicity = 2.0 - (self._first == self._second)
+        self._size = len(sample)
+        numbered = _pack(np.diag(np.arange(1.0, self._size + 1)))
+        places = np.flatnonzero(numbered)
+        self._diagonal = places[np.argsort(numbered[places])]
+        self._factored: tuple[Array, Array] | None = None
+
+    @cached_property
+    def _packed(self) -> Array:
+        """The symmetric part of each block, one a row."""
+        packed = np.empty((len(self.blocks), self._size * (self._size + 1) // 2))
+        for row, ((i, j), block) in zip(packed, self.blocks.items(), strict=True):
+            row[:] = _pack(block if self.symmetrised or i == j else (block + block.T) / 2)
+        return packed
+
+    def dependence(self, basis: Array) -> Array:
+        """The combinations of the coefficients, one a row, on which the shared part depends."""
+        used = np.isin([STRETCH, COLOUR], list(self.blocks))
+        seen = basis.mean(0) if self.symmetrised else np.eye(basis.shape[1])
+        return np.kron(np.eye(2)[used], seen)
+
+    def systematics(self, weights: Array) -> Array:
+        """The shared part of C, as a full matrix."""
+        upper = lapack.dtfttr(self._size, self._systematics(weights))[0]
+        return np.where(np.tri(self._size, dtype=bool), upper.T, upper)
+
+    def diagonal(self, weights: Array) -> Array:
+        return self.variances(weights) + self._systematics(weights)[self._diagonal]
+
+    def gram(self, weights: Array, columns: Array) -> Gram:
+        factor = self._factor(weights)
+        whitened = lapack.dtfsm(1.0, factor, columns, trans="T")
+        return whitened.T @ whitened, 2 * np.log(factor[self._diagonal]).sum()
+
+    def solve(self, weights: Array, columns: Array) -> Array:
+        """C⁻¹ columns."""
+        return lapack.dpftrs(self._size, self._factor(weights), columns)[0]
+
+    def _systematics(self, weights: Array) -> Array:
+        if self.symmetrised or (weights == weights[:, :1]).all():
+            # Giving symmetrised blocks each supernova's own weights makes C indefinite.
+            mean = weights.mean(1)
+            return (self._multiplicity * mean[self._first] * mean[self._second]) @ self._packed
+        half = np.zeros((self._size, self._size))
+        for (i, j), block in self.blocks.items():
+            half += np.outer(weights[i] / (1 + (i == j)), weights[j]) * block
+        return _pack(half + half.T)
+
+    def _factor(self, weights: Array) -> Array:
+        if self._factored is None or not np.array_equal(weights, self._factored[0]):
+            self._factored = None  # frees the old factor before the new one is made
+            total = self._systematics(weights)
+            total[self._diagonal] += self.variances(weights)
+            factor, failed = lapack.dpftrf(self._size, total, overwrite_a=True)
+            if failed:
+                raise NotPositiveDefinite
+            self._factored = weights, factor
+        return self._factored[1]
+
+
+def covariance_of(sample: Sample) -> Covariance:
+    if isinstance(sample.systematics, Blocks) and sample.systematics.blocks:
+        return DenseCovariance(sample, sample.systematics)
+    return Covariance(sample)
+
+
+def _pack(symmetric: Array) -> Array:
+    return lapack.dtrttf(symmetric.T)[0]  # the transpose is in Fortran order, so is not copied
+
+
+def _cholesky(symmetric: Array) -> Array:
+    factor, failed = lapack.dpotrf(symmetric.T, lower=True, clean=False)
+    if failed:
+        raise NotPositiveDefinite
+    return factor

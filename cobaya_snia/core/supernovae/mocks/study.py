@@ -1,0 +1,143 @@
+"""Evolving α and β against constant ones, in a sample and in mocks of it that do not evolve."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import null_space
+from scipy.special import ndtri
+
+from ...arrays import Array
+from ...errors import InputError
+from ..covariance import covariance_of
+from ..evolution import Evolution
+from ..likelihood import Kernel
+from ..population import condition, fit_population
+from ..sample import Sample
+from .draw import Mocks
+from .fit import Fit, Fitter
+from .space import Space
+
+
+class Analysis:
+    """A statistic and an evolution, applied alike to a sample and to its mocks."""
+
+    def __init__(
+        self,
+        sample: Sample,
+        evolution: Evolution,
+        statistic: str,
+        widths: Sequence[float] | None = None,
+    ) -> None:
+        self.sample, self._widths = sample, widths
+        population = None if widths is None else fit_population(sample, widths)
+        self.kernel = Kernel(sample, evolution, statistic, population=population)
+
+    def kernel_for(self, mock: Sample) -> Kernel:
+        """Only `hierarchical`, which fits each mock's populations anew, changes the covariance."""
+        kernel = copy(self.kernel)
+        if kernel.statistic == "hierarchical":
+            kernel.sample = condition(mock, fit_population(mock, self._widths))
+            kernel.covariance = covariance_of(kernel.sample)
+        else:
+            kernel.sample = mock
+        return kernel
+
+
+def null_mocks(
+    sample: Sample, evolution: Evolution, space: Space | None = None, marginalised: bool = True
+) -> tuple[Mocks, Array]:
+    """Mocks whose truth is the sample's `hierarchical` fit with constant α and β; and that point.
+
+    Without a `space`, the fit is of flat ΛCDM to the supernovae alone.
+    """
+    population = fit_population(sample)
+    kernel = Kernel(sample, evolution, "hierarchical", population=population)
+    fitter = Fitter(kernel, (space or Space.flat_lcdm(kernel)).constant(evolution), marginalised)
+    return Mocks(sample, population, *fitter.expected(fitter.best.point)), fitter.best.point
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """One sample's fits without and with evolution."""
+
+    constant: Fit
+    evolving: Fit
+
+    @property
+    def gain(self) -> float:
+        """The fall in -2 ln P that evolution brings."""
+        return max(self.constant.minimum - self.evolving.minimum, 0.0)
+
+    @property
+    def shifts(self) -> Array:
+        """Each parameter's move from the constant fit: a slope itself, or a bin's shift."""
+        return self.evolving.point - self.constant.point
+
+
+class Study:
+    """The fits of a sample, as `data`, and of mocks whose truth is its unbiased constant fit."""
+
+    def __init__(
+        self, analysis: Analysis, space: Space | None = None, marginalised: bool = True
+    ) -> None:
+        self.analysis, evolution = analysis, analysis.kernel.evolution
+        self.space = space = space or Space.flat_lcdm(analysis.kernel)
+        constant = space.constant(evolution)
+        # The combinations of the parameters that only evolution can move
+        self.contrasts = space.directions @ null_space(constant.directions.T @ space.directions)
+        if not self.contrasts.size:
+            raise InputError("The run fixes α and β, or has one bin, so nothing can evolve.")
+        self.evolving_rows = np.flatnonzero(np.abs(self.contrasts).max(1) > 1e-9)
+        first = Fitter(analysis.kernel, constant, marginalised)
+        second = Fitter(analysis.kernel, replace(space, start=first.best.point), marginalised)
+        self._fitters = first, second
+        self.data = Pair(*(fitter.best for fitter in self._fitters))
+        self.mocks, self.truth = null_mocks(analysis.sample, evolution, space, marginalised)
+
+    def fit(self, mock: Sample) -> Pair:
+        kernel = self.analysis.kernel_for(mock)
+        return Pair(*(fitter.fit(kernel) for fitter in self._fitters))
+
+    def fit_mock(self, seed: int, number: int) -> Pair:
+        return self.fit(self.mocks.draw(seed, number))
+
+    def shift_errors(self) -> Array:
+        """The errors of the data's shifts, as its evolving fit states them."""
+        covariance = self.data.evolving.covariance
+        return np.sqrt(np.diag(to_shifts(covariance, self.contrasts) @ covariance).clip(0))
+
+    def distances(self, pairs: Sequence[Pair]) -> Array:
+        """How far each fit's evolution lies from the mean of them all, in their own scatter.
+
+        The data go in as one of the pairs, which keeps them interchangeable with the mocks, so
+        their rank is uniform if nothing evolves. Unlike the gain, this sees a true slope that
+        cancels the bias.
+        """
+        moves = np.array([pair.shifts for pair in pairs]) @ self.contrasts
+        moves -= moves.mean(0)
+        return np.sqrt((len(pairs) - 1) * (moves * np.linalg.pinv(moves).T).sum(1))
+
+
+def to_shifts(covariance: Array, contrasts: Array) -> Array:
+    """The matrix that takes a Gaussian fit to its shifts from the best constant one."""
+    return (
+        covariance @ contrasts @ np.linalg.solve(contrasts.T @ covariance @ contrasts, contrasts.T)
+    )
+
+
+def p_value(data: float, mocks: Array) -> float:
+    """The share of all samples, the data included, that score as high as the data do."""
+    return (1 + np.count_nonzero(mocks >= data)) / (1 + len(mocks))
+
+
+def sigma(p: float, two_sided: bool = True) -> float:
+    """The Gaussian deviation that has this p-value."""
+    return 0.0 - float(ndtri(p / 2 if two_sided else p))
+
+
+def significance(p: float, mocks: int, two_sided: bool = True) -> str:
+    """A p-value from mocks in words, as a limit if no mock reaches the data."""
+    at_most, at_least = "≤≥" if p <= 1 / (mocks + 1) else ("=", "")
+    return f"p {at_most} {p:.2g} ({at_least}{sigma(p, two_sided):.1f}σ)"

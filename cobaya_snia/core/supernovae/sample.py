@@ -1,0 +1,104 @@
+"""A supernova sample: light-curve parameters, their errors, and shared systematics."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ..arrays import Array, Indices, Labels
+from ..errors import InputError
+
+MAG, STRETCH, COLOUR = range(3)
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """A dense systematic covariance, as N x N blocks between m_B, x1 and c.
+
+    `blocks[i, j]`, with i <= j, is Cov(quantity i, quantity j); a block left out is zero.
+    CosmoMC's six matrices keep only the symmetric part of each cross block (`symmetrised`),
+    which is too little to give every supernova its own α and β.
+    """
+
+    blocks: Mapping[tuple[int, int], Array]
+    symmetrised: bool = True
+
+    def take(self, rows: Indices) -> Self:
+        grid = np.ix_(rows, rows)
+        return replace(self, blocks={key: block[grid] for key, block in self.blocks.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """A systematic covariance made of independent shifts that the supernovae share.
+
+    `shifts[i][n, k]` is the 1σ change of quantity i of supernova n under mode k; a quantity
+    left out does not move.
+    """
+
+    shifts: Mapping[int, Array]
+
+    def take(self, rows: Indices) -> Self:
+        return replace(self, shifts={key: shift[rows] for key, shift in self.shifts.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """N supernovae. Their total covariance is `errors`, block-diagonal, plus `systematics`."""
+
+    names: Labels
+    z_cmb: Array
+    z_hel: Array
+    values: Array  # (N, 3): m_B, x1, c. A standardised sample has x1 = c = 0.
+    errors: Array  # (N, 3, 3), with intrinsic, lensing and velocity scatter included
+    surveys: Labels
+    massive_host: Array | None = None  # 1 above the host-mass step and 0 below; None for no step
+    systematics: Blocks | Modes | None = None
+    calibrator_mu: Array | None = None  # distance moduli known from Cepheids, NaN elsewhere
+    standardised: bool = False
+    label: str = "supernovae"  # names the data in messages and figures
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def take(self, rows: Indices) -> Self:
+        """The given rows, with the covariance sliced to match."""
+        columns: dict[str, Any] = {
+            name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(
+            self, **columns, systematics=self.systematics and self.systematics.take(rows)
+        )
+
+    def cut(
+        self,
+        z_min: float | None = None,
+        z_max: float | None = None,
+        exclude: Collection[str] = (),
+        surveys: Collection[str] | None = None,
+    ) -> Self:
+        """Keep z_min < z_cmb <= z_max in the given surveys, less the excluded names.
+
+        Calibrators pass the redshift cuts, since their distances do not come from redshift.
+        """
+        for option, asked, known in [
+            ("exclude", exclude, self.names),
+            ("surveys", surveys or (), self.surveys),
+        ]:
+            if unknown := sorted(set(asked).difference(known.tolist())):
+                examples = ", ".join(np.unique(known)[:8])
+                raise InputError(
+                    f"{option}: {self.label} has no {', '.join(unknown)}. Its values are like "
+                    f"{examples}."
+                )
+        keep = self.z_cmb > (-np.inf if z_min is None else z_min)
+        keep &= self.z_cmb <= (np.inf if z_max is None else z_max)
+        if self.calibrator_mu is not None:
+            keep |= np.isfinite(self.calibrator_mu)
+        keep &= ~np.isin(self.names, list(exclude))
+        if surveys is not None:
+            keep &= np.isin(self.surveys, list(surveys))
+        if not keep.any():
+            raise InputError(f"The cuts leave none of the {len(self)} supernovae of {self.label}.")
+        return self if keep.all() else self.take(np.flatnonzero(keep))

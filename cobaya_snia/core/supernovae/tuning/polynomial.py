@@ -1,0 +1,40 @@
+"""Least-squares polynomials in many variables, with many outputs, that are quick to evaluate."""
+
+import heapq
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import lstsq
+
+from ...arrays import Array, Indices
+
+
+def leading_monomials(sizes: Sequence[float] | Array, count: int) -> Indices:
+    """The `count` largest monomials of variables with these typical sizes, all below 1.
+
+    Each column lists the factors of one monomial, as indices into (1, x1, x2, ...). Equal sizes
+    give all monomials up to a total degree.
+    """
+    found: list[tuple[int, ...]] = []
+    queue: list[tuple[float, tuple[int, ...]]] = [(-1.0, (0,))]
+    while queue and len(found) < count:
+        size, factors = heapq.heappop(queue)
+        found.append(factors[1:] or factors)
+        for variable in range(max(factors[-1], 1), len(sizes) + 1):
+            heapq.heappush(queue, (size * sizes[variable - 1], (*factors, variable)))
+    degree = max(map(len, found))
+    return np.array([factors + (0,) * (degree - len(factors)) for factors in found]).T.copy()
+
+
+class Polynomial:
+    """A fit of `values`, one row for each point. Points start with a 1: (1, x1, x2, ...)."""
+
+    def __init__(self, monomials: Indices, points: Array, values: Array) -> None:
+        self._monomials = monomials
+        design = points[:, monomials].prod(1)
+        scale = np.linalg.norm(design, axis=0)
+        solution = lstsq(design / scale, values, lapack_driver="gelsy")[0]
+        self._coefficients = np.ascontiguousarray((solution.T / scale).T)
+
+    def __call__(self, point: Array) -> Array:
+        return np.multiply.reduce(point.take(self._monomials)).dot(self._coefficients)

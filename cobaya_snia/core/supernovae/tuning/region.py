@@ -1,0 +1,41 @@
+"""The part of coefficient space that a patch covers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Array
+from ..covariance import Gram
+from ..likelihood import Numbers
+
+# A stand-in for the Gram matrix. It takes the coefficients, their point (1, x) in the region,
+# and rows that combine the columns of the linear model.
+Surrogate = Callable[[Numbers, Array, Array], Gram]
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """The ellipsoid of coefficients `centre + axes @ x`, for |x| <= 1."""
+
+    centre: Array
+    axes: Array
+
+    @property
+    def dimension(self) -> int:
+        return self.axes.shape[1]
+
+    def draw(self, count: int, inside: float, rng: np.random.Generator) -> Array:
+        """Points (1, x): the share `inside` of them within the ellipsoid, and the rest on it.
+
+        Some lie along few axes, since a single loose bin is where a stand-in fails first.
+        """
+        x = rng.standard_normal((count, self.dimension))
+        if self.dimension > 2:
+            x *= np.where(rng.random(x.shape) < rng.uniform(0.1, 1.5, (count, 1)), 1, 1e-3)
+        x /= np.linalg.norm(x, axis=1, keepdims=True)
+        within = np.sin(np.pi / 2 * rng.random((count, 1))) ** 0.75
+        return np.insert(np.where(rng.random((count, 1)) < inside, within * x, x), 0, 1, axis=1)
+
+    def coefficients(self, points: Array) -> Array:
+        return self.centre + points[..., 1:] @ self.axes.T

@@ -1,0 +1,1 @@
+"""Published samples, CosmoMC datasets, and the parts of a table of supernovae."""

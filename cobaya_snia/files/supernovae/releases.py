@@ -1,0 +1,128 @@
+"""The published supernova samples: where each comes from, and how its files are read."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ...core.supernovae.sample import MAG, Blocks, Sample
+from ..download import Download
+from ..matrices import read_matrix, read_packed_inverse
+from ..tables import read_table
+from .columns import as_standardised, read_columns
+from .datasets import MissingFiles, read_dataset, read_settings
+
+JLA_SITE = "http://supernovae.in2p3.fr/sdss_snls_jla"
+SIX = ("v0", "va", "vb", "v0a", "v0b", "vab")
+
+
+@dataclass(frozen=True)
+class Release:
+    """`read(dataset_file, root)` gives the uncut sample; `root` is `<packages>/data/<folder>`."""
+
+    dataset_file: str
+    source: Download
+    read: Callable[[Path, Path], Sample]
+    folder: str = "sn_data"
+
+
+def _with_named_surveys(names: Mapping[str, str], dataset_file: Path, root: Path) -> Sample:
+    sample = read_dataset(dataset_file, root)
+    return replace(sample, surveys=np.array([names.get(s, s) for s in sample.surveys.tolist()]))
+
+
+def _distances(dataset_file: Path, root: Path, *, total: bool, cepheids: bool = False) -> Sample:
+    """Standardised magnitudes, with a matrix that is `total` or else adds to their errors."""
+    settings = read_settings(dataset_file, root)
+    table, matrix = settings.files(["data_file", "mag_covmat_file"]).values()
+    sample = _with_matrix(table, matrix, settings.name, total)
+    if not cepheids:
+        return sample
+    hosts = read_table(table, {"IS_CALIBRATOR": [], "CEPH_DIST": []})
+    known = np.where(hosts.numbers("IS_CALIBRATOR"), hosts.numbers("CEPH_DIST"), np.nan)
+    return replace(sample, calibrator_mu=known, label=f"{sample.label}+SH0ES")
+
+
+def _compressed(table: Path, root: Path) -> Sample:
+    """JLA's 31 nodes have no .dataset: the table stands for it, with its matrix beside it."""
+    table = Path(root, table)
+    matrix = table.with_name(f"{table.stem}_covmatrix.dat")
+    if missing := [path for path in (table, matrix) if not path.is_file()]:
+        raise MissingFiles(missing)
+    return _with_matrix(table, matrix, "JLA-compressed", total=True)
+
+
+def _with_matrix(table: Path, matrix: Path, label: str, total: bool) -> Sample:
+    sample = as_standardised(read_columns(table), with_errors=not total)
+    read = read_packed_inverse if total and matrix.suffix == ".npz" else read_matrix
+    return replace(sample, systematics=Blocks({(MAG, MAG): read(matrix, len(sample))}), label=label)
+
+
+def _in_sn_data(read: Callable[[Path, Path], Sample], folder: str, *files: str) -> Release:
+    """A release in the archive of Cobaya's own likelihoods. The first file is its .dataset."""
+    paths = tuple(f"{folder}/{name}" for name in files)
+    url = "https://github.com/CobayaSampler/sn_data/archive/v1.8.tar.gz"
+    return Release(paths[0], Download(url, "sn_data", paths, version="v1.8"), read)
+
+
+_TOTAL = partial(_distances, total=True)
+_PANTHEON_PLUS = ("config.dataset", "Pantheon+SH0ES.dat", "Pantheon+SH0ES_STAT+SYS.cov")
+
+RELEASES = {
+    "JLA": _in_sn_data(
+        partial(_with_named_surveys, {"1": "SNLS", "2": "SDSS", "3": "low-z", "4": "HST"}),
+        "JLA",
+        "jla.dataset",
+        "jla_lcparams.txt",
+        *(f"jla_{name}_covmatrix.dat" for name in SIX),
+    ),
+    "SNLS3": Release(
+        "SNLS3/snls_3rdyear.dataset",
+        Download(
+            "https://raw.githubusercontent.com/cmbant/CosmoMC/83f00ac4742c/data",
+            "sn_data/SNLS3",
+            (
+                "snls_3rdyear.dataset",
+                "snls_3rdyear_lcparams.txt",
+                *(f"snls3_{name}_covmatrix.dat" for name in SIX),
+            ),
+        ),
+        partial(_with_named_surveys, {"0": "SNLS", "1": "low-z", "2": "HST", "3": "SDSS"}),
+    ),
+    "JLACompressed": Release(
+        "jla_mub.txt",
+        Download(
+            f"{JLA_SITE}/jla_likelihood_v6.tgz",
+            "jla_release",
+            ("jla_mub.txt", "jla_mub_covmatrix.dat"),
+        ),
+        _compressed,
+        folder="jla_release",
+    ),
+    "Pantheon": _in_sn_data(
+        read_dataset,
+        "Pantheon",
+        "full_long.dataset",
+        "lcparam_full_long_zhel.txt",
+        "sys_full_long.txt",
+    ),
+    "PantheonPlus": _in_sn_data(_TOTAL, "PantheonPlus", *_PANTHEON_PLUS),
+    "PantheonPlusSH0ES": _in_sn_data(
+        partial(_TOTAL, cepheids=True), "PantheonPlus", *_PANTHEON_PLUS
+    ),
+    "Union3": _in_sn_data(
+        _TOTAL, "Union3", "full_long.dataset", "lcparam_full.txt", "mag_covmat.txt"
+    ),
+    "DESY5": _in_sn_data(
+        partial(_distances, total=False),
+        "DESY5",
+        "config.dataset",
+        "DES-SN5YR_HD.csv",
+        "covsys_000.txt",
+    ),
+    "DESDovekie": _in_sn_data(
+        _TOTAL, "DES-Dovekie", "config.dataset", "DES-Dovekie_HD.csv", "covtot_inv_000.npz"
+    ),
+}
