@@ -1,6 +1,7 @@
 """Supernova tables: what each format means, and that none is over-confident by default."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -84,8 +85,8 @@ def test_standardised_tables_are_taken_as_they_stand(save, text):
 @pytest.mark.parametrize(
     ("column", "value"),
     [
-        *[(name, bad) for name in list(JLA_STYLE)[1:] for bad in ("nan", -99)],
-        *[("dmb", -0.1), ("zcmb", 0), ("x1", -9), ("mb", 99), ("3rdvar", 3e10)],
+        *[(name, bad) for name in list(JLA_STYLE)[1:] for bad in ("nan", -99) if name != "3rdvar"],
+        *[("dmb", -0.1), ("zcmb", 0), ("x1", -9), ("mb", 99), ("3rdvar", 3e10), ("3rdvar", "big")],
     ],
 )
 def test_a_bad_value_is_refused_by_supernova_and_column(save, column, value):
@@ -114,6 +115,24 @@ def test_host_masses_may_be_absent(save):
     assert read_sample(save(table_of({"3rdvar": -99}))).massive_host is None
     hostless = table_of({}, {"name": "sn2", "3rdvar": -9})
     assert read_sample(save(hostless)).massive_host.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("unknown", [-999, -99, -9999.0, 99, "nan", '""'])
+def test_an_unknown_host_is_halfway_up_the_step_with_its_variance(save, tmp_path, unknown):
+    text = table_of({}, {"name": "sn2", "3rdvar": unknown}, {"name": "sn3", "3rdvar": 9})
+    sample = read_sample(save(text))
+    assert sample.massive_host.tolist() == [1, 0.5, 0]
+    expected = 0.12**2 + np.array([0, np.var([0, 0.07]), 0])
+    np.testing.assert_allclose(sample.errors[:, 0, 0], expected)
+    assert sample.cut(exclude=["sn1", "sn3"]).massive_host is None
+
+    write_table(tmp_path / "total.txt", sample, total_errors=True)
+    np.testing.assert_allclose(read_sample(tmp_path / "total.txt").errors[:, 0, 0], expected)
+    fits = replace(sample, errors=sample.errors[[0, 0, 0]])
+    write_table(tmp_path / "raw.txt", fits, total_errors=False)
+    np.testing.assert_allclose(
+        read_sample(tmp_path / "raw.txt").errors[:, 0, 0], expected + SCATTER
+    )
 
 
 def test_an_impossible_covariance_is_widened_in_a_raw_fit_and_else_refused(save):

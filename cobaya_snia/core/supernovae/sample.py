@@ -10,6 +10,7 @@ from ..arrays import Array, Indices, Labels
 from ..errors import InputError
 
 MAG, STRETCH, COLOUR = range(3)
+UNKNOWN_HOST = 0.5  # the chance that a host of unknown mass is above the step
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ class Sample:
     values: Array  # (N, 3): m_B, x1, c. A standardised sample has x1 = c = 0.
     errors: Array  # (N, 3, 3), with intrinsic, lensing and velocity scatter included
     surveys: Labels
-    massive_host: Array | None = None  # 1 above the host-mass step and 0 below; None for no step
+    massive_host: Array | None = None  # the chance of being above the host-mass step, if any
     systematics: Blocks | Modes | None = None
     calibrator_mu: Array | None = None  # distance moduli known from Cepheids, NaN elsewhere
     standardised: bool = False
@@ -101,4 +102,7 @@ class Sample:
             keep &= np.isin(self.surveys, list(surveys))
         if not keep.any():
             raise InputError(f"The cuts leave none of the {len(self)} supernovae of {self.label}.")
-        return self if keep.all() else self.take(np.flatnonzero(keep))
+        kept = self if keep.all() else self.take(np.flatnonzero(keep))
+        if (hosts := kept.massive_host) is not None and 0 < hosts.min() == hosts.max() < 1:
+            return replace(kept, massive_host=None)  # nothing is left to tell two offsets apart
+        return kept

@@ -6,6 +6,8 @@ import numpy as np
 
 from ..arrays import Array
 
+MASS_STEP = -0.07  # mag; Betoule et al. (2014), table 10
+
 
 @dataclass(frozen=True)
 class Scatter:
@@ -19,3 +21,8 @@ class Scatter:
         """What to add to the variance of m_B at CMB-frame redshift `z`."""
         slope = 5 / np.log(10) * (1 + z) / (z * (1 + z / 2))  # dμ/dz in an empty universe
         return self.intrinsic**2 + (self.lensing * z) ** 2 + slope**2 * (z_error**2 + self.pecz**2)
+
+
+def host_variance(massive: Array) -> Array:
+    """p (1 - p) Δ² in mag², for hosts that have a chance p of being above a step of Δ."""
+    return massive * (1 - massive) * MASS_STEP**2

@@ -9,12 +9,12 @@ from ..arrays import Array
 from ..cosmology.universe import Cosmology
 from ..errors import InputError
 from .sample import COLOUR, MAG, STRETCH, Modes, Sample
-from .scatter import Scatter
+from .scatter import MASS_STEP, Scatter
 
 Coefficient = float | Callable[[Array], Array]  # a constant, or a function of redshift
 
 MAX_SIZE = 1_000_000
-ABSOLUTE_MAGNITUDE, MASS_STEP = -19.05, -0.07  # Betoule et al. (2014), table 10
+ABSOLUTE_MAGNITUDE = -19.05  # Betoule et al. (2014), table 10
 
 # Rounded from JLA's table: share of the sample, redshift range, and the errors of the fitted
 # (m_B, x1, c) at each end of that range.

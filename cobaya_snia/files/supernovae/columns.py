@@ -8,8 +8,10 @@ import numpy as np
 from ...core.arrays import Array, Labels
 from ...core.errors import InputError
 from ...core.supernovae.sample import COLOUR, MAG, STRETCH, Sample
+from ...core.supernovae.scatter import host_variance
 from ..headers import check_version
 from ..tables import TextTable, read_table
+from .hosts import massive_hosts
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +58,7 @@ RANGES = {
     **dict.fromkeys(["mb", "mu"], (1, 60)),
     **dict.fromkeys(["dmb", "mb_err", "x1_err", "c_err", "z_err"], (0, 50)),
     **dict.fromkeys(["cov_mb_x1", "cov_mb_c", "cov_x1_c", "cov_x0_x1", "cov_x0_c"], (-8, 8)),
-    **dict.fromkeys(["massive_host", "contamination"], (0, 1)),
+    "contamination": (0, 1),
     "x0": (1e-20, 1e4),
     "x0_err": (0, 1e4),
     "x1": (-50, 50),
@@ -100,12 +102,16 @@ def is_standardised(table: TextTable) -> bool:
     return not any(table.numbers(name).any() for name in present)
 
 
-def as_sample(table: TextTable, mass_step: float = 10.0, *, with_errors: bool = True) -> Sample:
-    """The table as it stands, with no scatter added."""
+def as_sample(table: TextTable, mass_step: float | None, *, with_errors: bool = True) -> Sample:
+    """The table as it stands, with no scatter added but that of unknown hosts."""
     if is_standardised(table):
         return as_standardised(table, with_errors=with_errors)
     values, errors = _light_curve_fits(table)
-    return _sample(table, values, errors, _massive_hosts(table, mass_step), standardised=False)
+    hosts = None if mass_step is None else massive_hosts(table, mass_step)
+    is_counted = table.has("massive_host") and table.metadata.get("errors") == "total"
+    if hosts is not None and not is_counted:
+        errors[:, MAG, MAG] += host_variance(hosts)
+    return _sample(table, values, errors, hosts, standardised=False)
 
 
 def as_standardised(table: TextTable, *, with_errors: bool) -> Sample:
@@ -173,23 +179,3 @@ def _light_curve_fits(table: TextTable) -> tuple[Array, Array]:
         errors[:, index, index] = column(table, f"{name}_err") ** 2
     errors[:, STRETCH, COLOUR] = errors[:, COLOUR, STRETCH] = column(table, "cov_x1_c", 0)
     return np.column_stack([mb, x1, column(table, "c")]), errors
-
-
-def _massive_hosts(table: TextTable, mass_step: float) -> Array | None:
-    if table.has("massive_host"):
-        return column(table, "massive_host")
-    if not table.has("host_mass") or not (table.numbers("host_mass", finite=False) > 0).any():
-        log.info("%s has no host masses, so there is one offset.", table.path)
-        return None
-    if not isinstance(mass_step, int | float) or not np.isfinite(mass_step):
-        raise InputError(f"mass_step: {mass_step!r} is not a number.")
-    mass = table.numbers("host_mass")
-    hostless = mass == NO_VALUE
-    table.check(
-        "host_mass",
-        hostless | (mass >= 0) & (mass < 15),
-        f"is not log10 of a mass in suns (write {NO_VALUE} where no host is seen)",
-    )
-    if hostless.any():
-        log.info("%s: %d without a host count as low-mass.", table.path, hostless.sum())
-    return (mass > mass_step).astype(float)

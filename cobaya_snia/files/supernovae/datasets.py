@@ -193,10 +193,9 @@ def _matrix_keys(settings: Settings) -> dict[str, tuple[int, int]]:
 
 def _with_scatter(table: TextTable, settings: Settings) -> Sample:
     """The table with the scatter that the settings give, as in Conley et al. (2011), eq. 2."""
-    sample = as_sample(table, settings.number("scriptmcut", 10))
-    if not settings.flag("twoscriptmfit", sample.massive_host is not None):
-        sample = replace(sample, massive_host=None)
-    elif sample.massive_host is None:
+    step = settings.number("scriptmcut", 10)
+    sample = as_sample(table, step if settings.flag("twoscriptmfit", True) else None)
+    if settings.flag("twoscriptmfit", False) and sample.massive_host is None:
         raise InputError(
             f"{settings.path} sets twoscriptmfit, but {table.path} has no host masses."
         )
