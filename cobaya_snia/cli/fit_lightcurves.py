@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import InputError
+
 
 def _mapping(text: str) -> tuple[str, str]:
     band, _, target = text.partition("=")
@@ -31,14 +33,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         type=_mapping,
         default=[],
-        metavar="BAND=FILTER[,SYSTEM]",
-        help="a band's filter: an sncosmo name, a two-column file, or skip; repeat for each band",
+        metavar="[SURVEY:]BAND=FILTER[,SYSTEM[,MAG]]",
+        help="a band's filter (an sncosmo name, a two-column file, or skip), its magnitude system, "
+        "and the magnitude of that system's star; repeat for each band",
     )
     add(
         "--metadata",
+        action="append",
+        default=[],
         type=Path,
         metavar="TABLE",
-        help="z_hel, z_cmb, mwebv or host_mass by name, in place of the files' own",
+        help="z_hel, z_cmb, mwebv or host_mass by name, in place of the files' own; repeatable",
     )
     add(
         "--snfit-data",
@@ -65,11 +70,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from ..analyses.lightcurves.batch import fit_lightcurves
 
+    filters: dict[str, str] = {}
+    for band, target in arguments.filter:
+        if filters.setdefault(band, target) != target:
+            raise InputError(
+                f"--filter {band} is given twice. For two surveys, write SURVEY:{band}={target}."
+            )
     fit_lightcurves(
         arguments.paths,
         arguments.output,
         model=arguments.model,
-        filters=dict(arguments.filter),
+        filters=filters,
         metadata=arguments.metadata,
         snfit_data=arguments.snfit_data,
         dust=arguments.dust,

@@ -11,7 +11,7 @@ mwebv:
 
 # salt2.4, salt3, sncosmo's NAME:VERSION, or a folder
 model: salt2.4
-# The filter of each of the file's bands, such as {g: desg}: an sncosmo name, a file, or skip
+# Each band's FILTER[,SYSTEM[,MAGNITUDE]], such as {g: desg}: an sncosmo name, a file, or skip
 filters:
 # JLA's filters and magnitude systems. By default they are in the packages path
 snfit_data:

@@ -13,7 +13,9 @@ from ..core.lightcurves.best_fit import BestFit, Window, find_best_fit
 from ..core.lightcurves.colour import COLOUR_RANGE, peak_magnitude
 from ..core.lightcurves.results import LABELS, PARAMETERS
 from ..files.download import Download
+from ..files.lightcurves.bands import check_used
 from ..files.lightcurves.calibration import SNFIT_FOLDER, Calibration, installed_snfit_data
+from ..files.lightcurves.facts import Facts
 from ..files.lightcurves.sources import find_source
 from ..files.supernovae.releases import JLA_SITE
 from .base import mistake, reported
@@ -108,7 +110,9 @@ def _best_fit(options: Mapping[str, Any], packages: str | None) -> BestFit:
     calibration = Calibration(str(options["model"]), snfit_data, options["dust"])
     known = {key: options[key] for key in ("z_hel", "mwebv") if options[key] is not None}
     source = find_source(Path(file), None if name is None else str(name))
-    curve = source.photometry(calibration, options["filters"] or {}, known)
+    filters = options["filters"] or {}
+    check_used(source.labels(), filters)
+    curve = source.photometry(calibration, filters, Facts(known))
     window, salt = Window(options["phases"], options["wavelengths"]), calibration.salt
     try:
         return find_best_fit(salt, curve, window)[0]

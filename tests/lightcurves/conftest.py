@@ -1,8 +1,10 @@
 """The model, filters and curves that the light-curve tests share. Nothing is downloaded."""
 
+from pathlib import Path
+
 import pytest
 
-from cobaya_snia import LightCurveFitter
+from cobaya_snia import LightCurveFitter, fit_lightcurves
 
 
 @pytest.fixture(scope="session")
@@ -27,3 +29,29 @@ def jla(data, sncosmo):
 @pytest.fixture(scope="session")
 def examples(data, sncosmo):
     return lambda relative: data(f"../examples/light_curves/{relative}").resolve()
+
+
+@pytest.fixture
+def simulated(sncosmo, tmp_path):
+    """`simulated(name, (old, new), ...)` is an edited copy of a simulated curve."""
+
+    def copy(name, *edits, to=None):
+        text = (Path(__file__).parent / "simulated" / name).read_text()
+        for old, new in edits:
+            assert old in text
+            text = text.replace(old, new)
+        (tmp_path / (to or name)).write_text(text)
+        return tmp_path / (to or name)
+
+    return copy
+
+
+@pytest.fixture
+def batch(sncosmo, tmp_path):
+    """A quick `fit_lightcurves` into tmp_path/fits, giving the fits by name."""
+
+    def run(paths, **options):
+        options |= {"workers": 1, "ess": 100, "samples": False, "force": True}
+        return {fit.name: fit for fit in fit_lightcurves(paths, tmp_path / "fits", **options)}
+
+    return run

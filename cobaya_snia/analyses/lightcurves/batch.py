@@ -8,7 +8,6 @@ import hashlib
 import json
 import logging
 import shutil
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -23,31 +22,34 @@ from ...core.errors import InputError, import_extra
 from ...core.lightcurves.best_fit import Window
 from ...core.lightcurves.photometry import Photometry
 from ...core.lightcurves.posterior import fit_curve
-from ...core.lightcurves.results import ESTIMATORS, FLAGS, Fit, to_sample
+from ...core.lightcurves.results import ESTIMATORS, Fit, to_sample
 from ...files.lightcurves import store
+from ...files.lightcurves.bands import check_used, find_filters, unresolved
 from ...files.lightcurves.calibration import installed_snfit_data
+from ...files.lightcurves.facts import Facts, read_metadata
 from ...files.lightcurves.sources import Source, find_sources
-from ...files.lightcurves.text import read_metadata
 from ...files.output import refuse_overwrite, write_text
 from ...files.samples import write_table
 from ..parallel import on_main_rank, run_batch
 from .fitter import LightCurveFitter
+from .summary import log_flags, log_tables
 
 log = logging.getLogger(__name__)
 
 IN_PROGRESS = "in-progress"
 TABLES = [f"{estimator}.txt" for estimator in ESTIMATORS]
 
-Task = tuple[Source, Mapping[str, float]]
+Task = tuple[Source, Facts]
+Paths = Sequence[Path | str] | Path | str
 
 
 def fit_lightcurves(
-    paths: Sequence[Path | str] | Path | str,
+    paths: Paths,
     output: Path | str,
     *,
     model: str = "salt2.4",
     filters: Mapping[str, str] | None = None,
-    metadata: Path | str | None = None,
+    metadata: Paths | None = None,
     snfit_data: Path | str | None = None,
     dust: str = "ccm89",
     phases: tuple[float, float] = Window.phases,
@@ -61,15 +63,14 @@ def fit_lightcurves(
 ) -> list[Fit]:
     """Fit and sample every light curve in the files and folders `paths`, into `output`.
 
-    `filters` maps the files' band names to filters. `metadata` is a table that gives or overrides
-    redshifts, dust and host masses by name. `plot` names the supernovae to draw, or is "all". A
-    curve that cannot be fitted is flagged, and only a batch of nothing else is an error.
+    `filters` maps [SURVEY:]BAND to FILTER[,SYSTEM[,MAGNITUDE]]. `metadata` is one table or more,
+    giving redshifts, dust and host masses by name. `plot` names the supernovae to draw, or is
+    "all". A curve that cannot be fitted is flagged, and only a batch of nothing else is an error.
     """
-    output, metadata = Path(output), Path(metadata) if metadata else None
-    files = [Path(path) for path in ([paths] if isinstance(paths, Path | str) else paths)]
+    output, files, tables = Path(output), _paths(paths), _paths(metadata or [])
     plot = {plot} if isinstance(plot, str) else set(plot)
 
-    def prepare() -> tuple[LightCurveFitter, dict[str, Any], list[Task]]:
+    def prepare() -> tuple[LightCurveFitter, dict[str, Any], list[Task], set[str]]:
         refuse_overwrite(output, ["fits.csv", store.STORE, *TABLES], force)
         fitter = LightCurveFitter(
             str(model),
@@ -80,35 +81,50 @@ def fit_lightcurves(
             ess,
             seed,
         )
-        tasks = _tasks(files, metadata)
-        if unknown := plot - {"all"} - {source.name for source, _ in tasks}:
+        sources = find_sources(files, ignore=tables)
+        names = [source.name for source in sources]
+        if unknown := plot - {"all", *names}:
             raise InputError(f"plot: there is no supernova called {', '.join(sorted(unknown))}.")
-        return fitter, _begin(output, fitter, samples, force), tasks
+        explained = _check_bands(fitter, sources)
+        tasks = list(zip(sources, read_metadata(tables, names), strict=True))
+        return fitter, _begin(output, fitter, samples, force), tasks, explained
 
     with suppress(InputError):  # MPI ranks import it side by side; the main one reports its absence
         import_extra("sncosmo", "lightcurves")
-    fitter, settings, tasks = on_main_rank(prepare)
+    fitter, settings, tasks, explained = on_main_rank(prepare)
     work = partial(_fit_one, fitter, output / IN_PROGRESS, samples, plot)
     finished = run_batch(work, tasks, workers=workers, description="Fitting light curves")
-    on_main_rank(lambda: _finish(output, finished, settings))
+    on_main_rank(lambda: _finish(output, finished, settings, explained))
     return store.load_fits(output)
 
 
-def _tasks(files: Sequence[Path], metadata: Path | None) -> list[Task]:
-    sources = find_sources(files, ignore=metadata)
-    facts = read_metadata(metadata) if metadata else {}
-    if metadata and (absent := [source.name for source in sources if source.name not in facts]):
-        if len(absent) == len(sources):
-            raise InputError(f"{metadata} names none of the supernovae, such as {absent[0]}.")
-        log.warning("%s has no row for %s.", metadata, _some(absent))
-    return [(source, facts.get(source.name, {})) for source in sources]
+def _paths(given: Paths) -> list[Path]:
+    return [Path(path) for path in ([given] if isinstance(given, Path | str) else given)]
+
+
+def _check_bands(fitter: LightCurveFitter, sources: Sequence[Source]) -> set[str]:
+    """Judge the mappings on the whole batch, and name the curves with a band still unknown."""
+    labels = {source.name: source.labels() for source in sources}
+    everyone = frozenset().union(*labels.values())
+    check_used(everyone, fitter.filters)
+    filters = find_filters(everyone, fitter.filters, fitter.calibration)
+    lacking = {label for label, found in filters.items() if not (found and found.complete)}
+    names = {name for name, own in labels.items() if own & lacking}
+    if names and len(names) == sum(map(bool, labels.values())):
+        raise InputError(f"The {unresolved(filters)}.")
+    if names:
+        log.warning("%d curves will fail, as the %s.", len(names), unresolved(filters))
+    return names
 
 
 def _begin(output: Path, fitter: LightCurveFitter, samples: bool, force: bool) -> dict[str, Any]:
     """Load the model before workers are forked, and make or check the folder of progress."""
     salt = fitter.salt
     settings = asdict(fitter) | {"samples": samples, "version": __version__}
-    settings |= {"model_digest": _digest(salt.templates, salt.peak_flux), "snfit_data": None}
+    settings |= {
+        "model_digest": _digest(salt.templates, salt.peak_flux, salt.tweaks),
+        "snfit_data": None,
+    }
     settings = json.loads(json.dumps(settings, default=str))
     folder = output / IN_PROGRESS
     if (record := folder / "settings.json").exists():
@@ -169,18 +185,20 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(b"|".join(pieces)).hexdigest()[:32]
 
 
-def _finish(output: Path, roots: Sequence[Path], settings: Mapping[str, Any]) -> None:
+def _finish(
+    output: Path, roots: Sequence[Path], settings: Mapping[str, Any], explained: set[str]
+) -> None:
     """Write the results beside the progress, and only then move them over any earlier ones."""
     fits = [store.read_store(root.with_suffix(".fit.npz"))[0] for root in roots]
     folder = output / IN_PROGRESS
-    _log_flags(fits)
+    log_flags(fits, explained)
     if all("failed" in fit.flags for fit in fits):
         if len(list(folder.glob("*.fit.npz"))) == len(fits):  # so nothing earlier is there
             shutil.rmtree(folder)
         raise InputError(f"None of the {len(fits)} light curves could be fitted.")
     store.write_store(folder / store.STORE, fits, settings)
     store.write_csv(folder / "fits.csv", fits)
-    tables = TABLES if any(fit.usable for fit in fits) else []
+    tables = TABLES if any(fit.usable and fit.distant for fit in fits) else []
     for estimator, name in zip(ESTIMATORS, tables, strict=False):
         comment = f"{settings['model']} light-curve fits: {estimator}"
         write_table(folder / name, to_sample(fits, estimator), total_errors=False, comment=comment)
@@ -195,7 +213,7 @@ def _finish(output: Path, roots: Sequence[Path], settings: Mapping[str, Any]) ->
     for name in [*tables, store.STORE, "fits.csv"]:
         (folder / name).replace(output / name)
     shutil.rmtree(folder)
-    _log_tables(fits, output)
+    log_tables(fits, output)
 
 
 def _own_files(output: Path, name: str) -> dict[str, Path]:
@@ -214,30 +232,3 @@ def _remove_earlier(output: Path) -> None:
                 path.unlink(missing_ok=True)
     for name in TABLES:
         (output / name).unlink(missing_ok=True)
-
-
-def _log_flags(fits: Sequence[Fit]) -> None:
-    unusable = [fit for fit in fits if not fit.usable]
-    for fit in unusable[:20]:
-        log.warning("%s: %s", fit.name, fit.message)
-    flagged = defaultdict(list)
-    for fit in fits:
-        for flag in fit.flags:
-            flagged[flag].append(fit.name)
-    for flag in filter(flagged.__contains__, FLAGS):
-        names = "" if flag == "dropped_bands" else f": {_some(flagged[flag])}"
-        log.info("%d flagged %s (%s)%s", len(flagged[flag]), flag, FLAGS[flag], names)
-
-
-def _log_tables(fits: Sequence[Fit], output: Path) -> None:
-    usable = [fit for fit in fits if fit.usable]
-    if absent := [fit.name for fit in usable if np.isnan(fit.z_cmb)]:
-        log.warning("The tables take z_hel for the unknown z_cmb of %s.", _some(absent))
-    if absent := [fit.name for fit in usable if np.isnan(fit.host_mass)]:
-        log.info("The tables have no host-mass step: %d masses are unknown.", len(absent))
-    log.info("Fitted %d of %d light curves: %s", len(usable), len(fits), output / "fits.csv")
-
-
-def _some(names: Sequence[str], shown: int = 12) -> str:
-    more = f" and {len(names) - shown} more" if len(names) > shown else ""
-    return ", ".join(names[:shown]) + more

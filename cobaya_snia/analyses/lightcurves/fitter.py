@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from ...core.errors import InputError
+from ...core.errors import InputError, check_choice
 from ...core.lightcurves.best_fit import Window
 from ...core.lightcurves.model import Salt
 from ...core.lightcurves.photometry import Photometry
 from ...core.lightcurves.posterior import fit_curve
 from ...core.lightcurves.results import Fit
 from ...files.lightcurves.calibration import Calibration, installed_snfit_data
+from ...files.lightcurves.facts import FACTS, Facts
 from ...files.lightcurves.sources import find_source
 
 MAX_ESS = 100_000
@@ -48,7 +49,10 @@ class LightCurveFitter:
 
     def read(self, path: Path | str, name: str | None = None, **known: float) -> Photometry:
         """A file's only or named supernova. `known` overrides z_hel, z_cmb, mwebv or host_mass."""
-        return find_source(Path(path), name).photometry(self.calibration, self.filters, known)
+        for key in known:
+            check_choice("read", key, FACTS)
+        source = find_source(Path(path), name)
+        return source.photometry(self.calibration, self.filters, Facts(known))
 
     def fit(self, curve: Photometry) -> Fit:
         """The best fit, the posterior's summary and the flags. A hopeless curve is flagged."""

@@ -26,6 +26,23 @@ _POWERS = np.arange(4)
 _DIFFERENTIATE = np.diag([1.0, 2.0, 3.0], k=1)
 
 
+@dataclass(frozen=True)
+class Tweaks:
+    """What SNANA's INFO file adds to a model. Ranges are of a band's mean wavelength, in Å."""
+
+    rest_range: tuple[float, ...] = (0.0, math.inf)  # where the model is valid
+    floor: float = 0.0  # mag, under its error
+    observed_error: tuple[float, ...] = (0.0, 0.0, 0.0)  # mag added in quadrature, from, to
+    rest_error: tuple[float, ...] = (0.0, 0.0, 0.0)
+
+    def variance(self, model: Array, observed: Array, z: float) -> Array:
+        """The relative variance to add to the `model`'s own, in bands at `observed`."""
+        pairs = [(self.observed_error, observed), (self.rest_error, observed / (1 + z))]
+        added = sum(size**2 * ((low <= wave) & (wave <= high)) for (size, low, high), wave in pairs)
+        per_mag = (0.4 * math.log(10)) ** 2
+        return np.maximum(per_mag * self.floor**2 - model, per_mag * added)
+
+
 @dataclass(frozen=True, eq=False)
 class Salt:
     """A trained model. Its grids are evenly spaced, in rest-frame days and Å."""
@@ -39,9 +56,13 @@ class Salt:
     error_scale: Callable | None  # SALT2's S, whose variances are relative; SALT3's are absolute
     b_band: Band  # defines m_B
     amplitude: float = 1.0  # the unit of x0
+    tweaks: Tweaks = Tweaks()
 
     def covers(self, band: Band, z: float) -> bool:
         """Whether so little of a filter lies outside the model that it can count as dark."""
+        low, high = self.tweaks.rest_range
+        if not low <= band.mean_wave / (1 + z) <= high:
+            return False
         rest = band.wave / (1 + z)
         outside = (rest < self.wave[0]) | (rest > self.wave[-1])
         return bool(band.response[outside].sum() <= MAX_WING * band.response.sum())
@@ -140,7 +161,7 @@ class FluxModel:
     def relative_covariance(self, points: Photometry, t0: float, x1: float) -> Array:
         """Model error, colour dispersion and zero-point error (Dai & Wang 2016, Eqs. 4, 5)."""
         salt, phase = self.salt, points.phase(t0)
-        variance, scale, shared = np.ones((3, len(points)))
+        variance, scale, colour, zero_point, observed = np.ones((5, len(points)))
         for index in np.unique(points.band):
             band, mine = points.bands[index], points.band == index
             wave = band.mean_wave / (1 + points.z_hel)
@@ -148,7 +169,8 @@ class FluxModel:
             variance[mine] = v0 + 2 * x1 * v01 + x1**2 * v1
             if salt.error_scale:
                 scale[mine] = salt.error_scale(phase[mine], wave)[:, 0]
-            shared[mine] = salt.colour_dispersion(wave) ** 2 + band.zero_point_error**2
+            colour[mine] = salt.colour_dispersion(wave) ** 2
+            zero_point[mine], observed[mine] = band.zero_point_error**2, band.mean_wave
 
         rows, powers = self._rows(points, t0)
         mean, variation = (powers[:, None] @ self._plain[rows])[:, 0].T
@@ -159,7 +181,8 @@ class FluxModel:
         diagonal = np.divide(
             variance * scale**2, total**2, out=np.full(len(points), 1e4), where=total > 0
         )
-        return np.diag(diagonal) + (points.band[:, None] == points.band) * shared
+        diagonal += salt.tweaks.variance(diagonal + colour, observed, points.z_hel)
+        return np.diag(diagonal) + (points.band[:, None] == points.band) * (colour + zero_point)
 
     def covariance(self, points: Photometry, parameters: Array) -> Array:
         """The total covariance of the fluxes, measurement noise included."""

@@ -36,7 +36,7 @@ class Photometry:
     z_hel: float
     mwebv: float
     z_cmb: float = np.nan
-    host_mass: float = np.nan  # log10 of the stellar mass in suns, or 0 where no host is seen
+    host_mass: float = np.nan  # log10 of the stellar mass in suns
     peak_guess: float = np.nan
     survey: str = ""
 

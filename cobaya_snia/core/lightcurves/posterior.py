@@ -6,6 +6,7 @@ from zlib import crc32
 
 import numpy as np
 
+from ..cosmology.universe import Cosmology
 from ..errors import InputError
 from .best_fit import BestFit, Window, find_best_fit
 from .colour import peak_magnitude, peak_magnitude_gradient
@@ -18,6 +19,8 @@ from .sampler import MAX_RMINUS1, Chains, sample_posterior
 FEW_POINTS = 8  # under two for each parameter
 POOR_FIT = 4.0  # χ² for each point
 MIN_SIGNAL = 5.0  # σ, of the best fit against no supernova at all
+ODD_MAGNITUDE = 2.5  # off the Hubble law: beyond any cosmology, dust law or Type Ia
+PECULIAR = 0.003  # a generous peculiar velocity, over c
 
 
 def fit_curve(
@@ -49,7 +52,13 @@ def fit_curve(
     rng = np.random.default_rng([seed, crc32(curve.name.encode())])
     chains = sample_posterior(best, scan, ess, rng)
     fit = _summarise(fit, best, chains)
-    return replace(fit, flags=tuple(_flags(fit, best, chains, ess))), best, chains
+    message = ""
+    if not fit.constrained:
+        values, covariance = fit.standard("best_fit")
+        errors = np.sqrt(covariance.diagonal())
+        shown = (f"{value:.3g} ± {error:.2g}" for value, error in zip(values, errors, strict=True))
+        message = f"its m_B, x1 and c are not measured: {', '.join(shown)}"
+    return replace(fit, flags=tuple(_flags(fit, best, chains, ess)), message=message), best, chains
 
 
 def _summarise(fit: Fit, best: BestFit, chains: Chains) -> Fit:
@@ -75,7 +84,19 @@ def _summarise(fit: Fit, best: BestFit, chains: Chains) -> Fit:
     )
 
 
+def _is_odd(fit: Fit) -> bool:
+    """Whether m_B + 0.14 x1 - 3.1 c - μ(z) is far from -19.3, for Ωm = 0.3 and H0 = 70."""
+    _, _, x1, c, mb = fit.best_fit
+    z = fit.z_hel + np.array([-PECULIAR, PECULIAR])
+    near, far = Cosmology(H0=70.0, omegam=0.3).distance_modulus(z.clip(1e-5)) - 19.3
+    return not near - ODD_MAGNITUDE < mb + 0.14 * x1 - 3.1 * c < far + ODD_MAGNITUDE
+
+
 def _flags(fit: Fit, best: BestFit, chains: Chains, ess: int) -> Iterator[str]:
+    if not fit.constrained:
+        yield "unconstrained"
+    elif _is_odd(fit):
+        yield "odd_magnitude"
     if not (best.converged and chains.rminus1 < MAX_RMINUS1 and chains.ess >= ess):
         yield "not_converged"
     if fit.chi2 > POOR_FIT * fit.points:

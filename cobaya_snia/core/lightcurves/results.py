@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..errors import check_choice
-from ..supernovae.sample import Sample
+from ..supernovae.sample import UNKNOWN_HOST, Sample
 from .colour import TERMS, peak_magnitude
 from .marginals import GRID_POINTS
 
@@ -17,10 +18,15 @@ LABELS = dict(zip(PARAMETERS, ["t_0", "x_0", "x_1", "c", "m_B"], strict=True))
 STANDARD = [4, 2, 3]  # the places of m_B, x1 and c, in the order of a `Sample`
 ESTIMATORS = ("best_fit", "mean_likelihood", "marginal_mean")
 HOST_STEP = 10.0
+# Errors of (m_B, x1, c) that say no more than the priors, and the m_B that can be observed.
+MAX_ERRORS, MB_RANGE = (1.5, 5.0, 1.0), (1.0, 60.0)
+MIN_REDSHIFT = 1e-5
 
 FLAGS = {
     "failed": "could not be read or fitted",
     "no_signal": "no supernova detected",
+    "unconstrained": "the data do not measure m_B, x1 and c",
+    "odd_magnitude": "far too bright or faint for its redshift: check the zero point and system",
     "not_converged": "the fit or the chains did not converge",
     "poor_fit": "chi2 is far above the number of points",
     "at_limit": "the posterior reaches a limit of the priors",
@@ -62,8 +68,25 @@ class Fit:
 
     @property
     def usable(self) -> bool:
-        """Whether there is a fit of a detected supernova."""
-        return not {"failed", "no_signal"}.intersection(self.flags)
+        """Whether there is a fit of a detected supernova, which cosmology can use."""
+        return not {"failed", "no_signal"}.intersection(self.flags) and self.constrained
+
+    @cached_property
+    def constrained(self) -> bool:
+        """Whether every estimator gives (m_B, x1, c) a covariance, within `MAX_ERRORS`."""
+        values, errors = map(np.array, zip(*map(self.standard, ESTIMATORS), strict=True))
+        return bool(
+            np.isfinite(values).all()
+            and np.isfinite(errors).all()
+            and ((MB_RANGE[0] < values[:, 0]) & (values[:, 0] < MB_RANGE[1])).all()
+            and (errors.diagonal(axis1=1, axis2=2) < np.square(MAX_ERRORS)).all()
+            and (np.linalg.eigvalsh(errors) > 0).all()
+        )
+
+    @property
+    def distant(self) -> bool:
+        """Whether it recedes in the CMB frame, as a Hubble diagram needs."""
+        return not self.z_cmb < MIN_REDSHIFT
 
     @property
     def suspect(self) -> bool:
@@ -89,15 +112,21 @@ class Fit:
         return getattr(self, estimator)[STANDARD], covariance[np.ix_(STANDARD, STANDARD)]
 
 
+def some(names: Sequence[str], shown: int = 12) -> str:
+    """The first few names, for a message."""
+    more = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more
+
+
 def to_sample(fits: Sequence[Fit], estimator: str) -> Sample:
     """Usable fits as a sample whose errors are the fits' alone, with no scatter added yet.
 
-    Without a CMB-frame redshift the heliocentric one stands in. There is a host-mass step only
-    if every host's mass is known.
+    Without a CMB-frame redshift the heliocentric one stands in. A host of unknown mass, which
+    older stores mark with 0, is halfway up the step.
     """
-    fits = [fit for fit in fits if fit.usable]
+    fits = [fit for fit in fits if fit.usable and fit.distant]
     z_hel, mass = np.array([(fit.z_hel, fit.host_mass) for fit in fits]).T
-    step = not np.isnan(mass).any() and mass.any()
+    known = mass > 0
     values, errors = zip(*(fit.standard(estimator) for fit in fits), strict=True)
     return Sample(
         names=np.array([fit.name for fit in fits]),
@@ -106,6 +135,6 @@ def to_sample(fits: Sequence[Fit], estimator: str) -> Sample:
         values=np.array(values),
         errors=np.array(errors),
         surveys=np.array([fit.survey or "unknown" for fit in fits]),
-        massive_host=(mass > HOST_STEP).astype(float) if step else None,
+        massive_host=np.where(known, mass > HOST_STEP, UNKNOWN_HOST) if known.any() else None,
         label=f"light-curve fits ({estimator})",
     )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -69,10 +70,23 @@ class Calibration:
         return load_salt(str(installed) if local else self._model, b_band)
 
     @lru_cache(maxsize=128)  # noqa: B019 (one object lives for the whole run)
-    def band(self, name: str, system: str, radius: float | None = None) -> Band:
-        """A filter in a system. MegaCam's depend on the `radius`, in cm, in the focal plane."""
-        bandpass = self._bandpass(name, radius)
-        return self._tabulate(name, bandpass, self._zero_flux(name, system))
+    def band(
+        self, name: str, system: str, radius: float | None = None, magnitude: float = 0.0
+    ) -> Band:
+        """A filter in a system. MegaCam's depend on the `radius`, in cm, in the focal plane.
+
+        `magnitude` is what the photometry gives to the system's source of magnitude 0.
+        """
+        band = self._tabulate(name, self._bandpass(name, radius), self._zero_flux(name, system))
+        return replace(band, response=band.response * 10 ** (-0.4 * magnitude))
+
+    def spelling(self, name: str) -> str:
+        """A filter's one name, which is empty if there is no such filter. Nothing is loaded."""
+        if _is_snfit(name) or _is_file(name):
+            return name
+        registry, key = self.sncosmo.bandpasses._BANDPASSES, (name.lower(), None)
+        registered = key in registry._loaders or key in registry._instances
+        return name.lower() if registered or _is_megacam(name) else ""
 
     def _tabulate(self, name: str, bandpass: Any, zero_flux: Callable) -> Band:
         """On the grids that sncosmo integrates over: 5 Å for models, and 1 Å for standards."""
@@ -126,17 +140,14 @@ class Calibration:
         if _is_snfit(name):
             return self._snfit_filter(name)
         try:
-            if Path(name).suffix and Path(name).is_file():
+            if _is_file(name):
                 wave, transmission = np.loadtxt(name, usecols=(0, 1), unpack=True)
                 return self.sncosmo.Bandpass(wave, transmission)
-            if name.lower().startswith("megacampsf::"):
+            if _is_megacam(name):
                 return self.sncosmo.bandpasses._BANDPASS_INTERPOLATORS.retrieve(name)
             return self.sncosmo.get_bandpass(name)
         except Exception as error:
-            raise InputError(
-                f"cannot load the filter {name!r} ({error}). Map the band to one of sncosmo's "
-                "filters or to a file, as in --filter g=desg"
-            ) from error
+            raise InputError(f"cannot load the filter {name!r}: {error}") from error
 
     def _snfit_filter(self, name: str) -> Any:
         instrument, letter = name.split("::", 1)
@@ -164,6 +175,14 @@ class Calibration:
 
 def _is_snfit(name: str) -> bool:
     return "::" in name and name.partition("::")[0].isupper()
+
+
+def _is_megacam(name: str) -> bool:
+    return name.lower().startswith("megacampsf::")
+
+
+def _is_file(name: str) -> bool:
+    return bool(Path(name).suffix) and Path(name).is_file()
 
 
 def _transmission(bandpass: Any, wave: Array) -> Array:

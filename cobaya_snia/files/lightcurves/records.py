@@ -1,50 +1,35 @@
 """What every light-curve format is read into, and the one check that makes it `Photometry`."""
 
+import logging
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Array
+from ...core.arrays import Array, Mask
 from ...core.errors import InputError
 from ...core.lightcurves.frames import cmb_redshift
 from ...core.lightcurves.photometry import ZERO_POINT, Band, Photometry
-from .calibration import Calibration
+from .bands import SKIP, Filter, Label, find_filters, unresolved
+from .calibration import R_V, Calibration
+from .facts import Facts, header_facts, is_mass, number
 
-SKIP = "skip"  # as a filter's name, leaves the band out
+log = logging.getLogger(__name__)
 
-# Names in lower case, the preferred one first.
+# Names in lower case, the preferred one first. They include all of sncosmo's.
 COLUMNS = {
     "time": ("time", "mjd", "date", "jd", "mjdobs", "mjd_obs"),
     "band": ("band", "filter", "flt", "bandpass", "passband"),
     "flux": ("flux", "fluxcal", "f"),
     "flux_err": ("flux_err", "fluxerr", "fluxcalerr", "flux_error", "fluxerror", "fe"),
-    "zp": ("zp", "zpt", "zeropoint", "zero_point"),
+    "zp": ("zp", "zpt", "zeropoint", "zero_point", "zeropt"),
     "zpsys": ("zpsys", "magsys", "zpmagsys"),
 }
-HEADER = {
-    "z_hel": ("z_hel", "zhel", "z_helio", "redshift_helio", "z_heliocentric", "z", "redshift"),
-    "z_cmb": ("zhd", "z_cmb", "zcmb", "redshift_cmb", "redshift_final"),
-    "mwebv": ("mwebv", "mw_ebv", "ebv_mw"),
-    "host_mass": ("host_mass", "host_logmass", "hostgal_logmass", "3rdvar", "logmass"),
-    "peak_guess": ("peak_guess", "daymax", "peakmjd", "search_peakmjd", "pkmjd", "t0"),
-    "ra": ("ra",),
-    "dec": ("dec", "decl"),
-    "x_focal_plane": ("x_focal_plane",),
-    "y_focal_plane": ("y_focal_plane",),
-}
-# sncosmo's filters for a survey's one-letter bands, and for ZTF's own names.
-SURVEY_FILTERS = {
-    "DES": "des",
-    "FOUNDATION": "ps1::",
-    "PS1MD": "ps1::",
-    "SDSS": "sdss",
-    "LSST": "lsst",
-    "ZTF": "ztf",
-}
-_FILTERS = {f"{prefix}{band}": f"ztf{band}" for band in "gri" for prefix in ("p48", "ztf_")}
+# ZTF's DR2 drops these bits of `flag`: no error, a poor PSF fit, cloud, a bad image, a shallow one.
+ZTF_BAD = 1 | 2 | 4 | 8 | 16
+MAX_REDSHIFT = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,118 +37,126 @@ class Record:
     """A light curve as its file gives it. Header keys are in lower case; numbers may be text."""
 
     header: Mapping[str, Any]
-    columns: Mapping[str, Any]  # under the keys of COLUMNS
+    columns: Mapping[str, Any]  # under the keys of COLUMNS, and perhaps `survey` and `flag`
     covariance: Array | None = None
+    facts: Facts = field(default_factory=Facts)  # from columns that repeat one value
 
+    @property
+    def labels(self) -> list[Label]:
+        """Each point's band."""
+        columns = (self.column(key) for key in ("survey", "band", "zpsys"))
+        rows = list(zip(*columns, strict=True))
+        labels = {row: Label(*(str(part).strip() for part in row)) for row in set(rows)}
+        return [labels[row] for row in rows]
 
-def header_values(header: Mapping[str, Any]) -> dict[str, float]:
-    """The numbers of `HEADER` that are given."""
-    found = ((key, _number(header, alias)) for key in HEADER for alias in reversed(HEADER[key]))
-    return {key: value for key, value in found if value is not None}
+    def column(self, key: str) -> Sequence[Any]:
+        """A column, or the one value that the header gives for every point."""
+        if key in self.columns:
+            return self.columns[key]
+        if key in ("zpsys", "survey") or (key == "zp" and key in self.header):
+            return [self.header.get(key, "")] * len(self.column("time"))
+        raise InputError(f"it has no column called {' or '.join(COLUMNS[key][:3])}")
 
-
-def _number(header: Mapping[str, Any], key: str) -> float | None:
-    """The first word of an entry such as `0.35 +- 0.001`, unless it is absent, empty or NaN."""
-    words = str(header.get(key, "")).split()
-    try:
-        value = float(words[0]) if words else math.nan
-    except ValueError:
-        raise InputError(f"{key} is {header[key]!r}, which is not a number") from None
-    return value if math.isfinite(value) else None
+    def numbers(self, key: str, rows: Mask) -> Array:
+        try:
+            values = np.array(self.column(key))[rows].astype(float)
+        except InputError:
+            raise
+        except ValueError as error:
+            raise InputError(f"column {key}: {error}") from None
+        if not np.isfinite(values).all():
+            bad = int(np.isfinite(values).argmin())
+            row = np.flatnonzero(rows)[bad] + 1
+            raise InputError(f"{key} is {values[bad]} in row {row} of its photometry")
+        return values
 
 
 def to_photometry(
-    name: str,
-    record: Record,
-    calibration: Calibration,
-    filters: Mapping[str, str],
-    overrides: Mapping[str, float],
+    name: str, record: Record, calibration: Calibration, mapping: Mapping[str, str], given: Facts
 ) -> Photometry:
-    """Check a record, find its bands, and put its fluxes on one zero point."""
-    known = header_values(record.header) | dict(overrides)
-    for key, low, high in [("z_hel", 1e-4, 5), ("mwebv", 0, 5)]:
-        if key not in known:
-            raise InputError(f"it gives no {key}: add that to the file, or to --metadata")
-        if not low <= known[key] <= high:
-            raise InputError(f"its {key} is {known[key]:g}, outside {low:g} to {high:g}")
-    survey = str(record.header.get("survey", "")).strip()
-    time, flux, error, zp = (_numbers(record, key) for key in ("time", "flux", "flux_err", "zp"))
+    """Check a record, find its bands, and put its good fluxes on one zero point."""
+    labels = record.labels
+    found = find_filters(set(labels), mapping, calibration)
+    if problem := unresolved(found):
+        raise InputError(problem)
+    filters = {label: each for label, each in found.items() if each and each.name != SKIP}
+    known = _settle(name, record, given)
+    rows = _good_rows(record, labels, filters)
+    time, flux, error, zp = (
+        record.numbers(key, rows) for key in ("time", "flux", "flux_err", "zp")
+    )
     for key, bad, values in [("flux_err", error <= 0, error), ("zp", abs(zp - 25) > 30, zp)]:
         if bad.any():
             raise InputError(f"{key} is {values[bad][0]:g} at time {time[bad][0]}")
     scale = 10 ** (0.4 * (ZERO_POINT - zp))
     noise = (error * scale) ** 2
     if record.covariance is not None:
-        noise = record.covariance * np.outer(scale, scale)
+        noise = record.covariance[np.ix_(rows, rows)] * np.outer(scale, scale)
 
-    pairs: dict[tuple[str, str], int] = {}
-    described = zip(_column(record, "band"), _column(record, "zpsys"), strict=True)
-    index = np.array([pairs.setdefault(pair, len(pairs)) for pair in described], dtype=int)
     place = [known[key] for key in ("x_focal_plane", "y_focal_plane") if key in known]
     radius = math.hypot(*place) if len(place) == 2 else None
-    bands, renumbered = list[Band](), np.full(len(pairs), -1)
-    for (label, system), number in sorted(pairs.items()):
-        filter_name, system = _filter_and_system(str(label), str(system), survey, filters)
-        if filter_name != SKIP:
-            band = calibration.band(filter_name, system, radius)
-            zp_error = _number(record.header, f"zperr_{label.lower()}") or 0.0
-            renumbered[number] = len(bands)
-            bands.append(replace(band, zero_point_error=zp_error))
+    # Spellings of one filter are one band, whose points share the model's colour dispersion.
+    bands, index = dict[tuple[Filter, float], Band](), dict[Label, int]()
+    for label, each in filters.items():
+        band = calibration.band(each.name, each.system, radius, each.magnitude or 0.0)
+        zp_error = number(record.header, f"zperr_{label.text.lower()}") or 0.0
+        bands[each, zp_error] = replace(band, zero_point_error=zp_error)
+        index[label] = list(bands).index((each, zp_error))
 
     z_cmb = known.get("z_cmb", -1)
-    if z_cmb <= 0:  # absent, or a placeholder
+    if not 0 < z_cmb <= MAX_REDSHIFT:  # absent, or a placeholder
         z_cmb = cmb_redshift(known["z_hel"], known.get("ra", np.nan), known.get("dec", np.nan))
     mass = known.get("host_mass", np.nan)
-    curve = Photometry(
+    return Photometry(
         name=name,
         time=time,
         flux=flux * scale,
         noise=noise,
-        band=renumbered[index],
-        bands=tuple(bands),
+        band=np.array([index.get(label, -1) for label in labels], dtype=int)[rows],
+        bands=tuple(bands.values()),
         z_hel=known["z_hel"],
         mwebv=known["mwebv"],
         z_cmb=z_cmb,
-        host_mass=max(mass, 0) if mass < 15 else np.nan,
+        host_mass=mass if is_mass(mass) else np.nan,
         peak_guess=known.get("peak_guess", np.nan),
-        survey=survey,
+        survey="+".join(sorted({label.survey for label in found} - {""})),
     )
-    return curve.take(curve.band >= 0)
 
 
-def _filter_and_system(
-    label: str, system: str, survey: str, filters: Mapping[str, str]
-) -> tuple[str, str]:
-    """A user's mapping is FILTER or FILTER,SYSTEM. Only the AB surveys' system goes unsaid."""
-    name = _FILTERS.get(label.lower(), label)
-    if label in filters:
-        name, _, given = map(str.strip, str(filters[label]).partition(","))
-        system = given or system
-    elif len(label) == 1:
-        if survey.upper() not in SURVEY_FILTERS:
-            raise InputError(f"its band {label} needs a filter, as in --filter {label}=desg")
-        name = SURVEY_FILTERS[survey.upper()] + label.lower()
-    if not system and not name.lower().startswith((SKIP, *SURVEY_FILTERS.values())):
-        raise InputError(f"its band {label} needs a system, as in --filter {label}={name},ab")
-    return name, system or "ab"
+def _settle(name: str, record: Record, given: Facts) -> dict[str, float]:
+    """The file's facts under the user's, checked."""
+    facts = header_facts(record.header) | record.facts | given
+    if doubt := facts.conflicts.pop("host_mass", None):
+        log.warning("%s: %s, so its mass counts as unknown.", name, doubt)
+        facts.values["host_mass"] = np.nan
+    for conflict in facts.conflicts.values():
+        raise InputError(f"{conflict}: remove one, or give the right one in a last --metadata")
+    known = facts.values
+    if number(record.header, "mwebv_applyflag"):  # SNANA's mark of fluxes that are corrected
+        known["mwebv"] = 0.0
+    for key, low, high in [("z_hel", 1e-4, MAX_REDSHIFT), ("mwebv", 0, 5)]:
+        if key not in known:
+            raise InputError(f"it gives no {key}: add that to the file, or to --metadata")
+        if not low <= known[key] <= high:
+            raise InputError(f"its {key} is {known[key]:g}, outside {low:g} to {high:g}")
+    if known["mwebv"] and abs(known.get("mwr_v", R_V) - R_V) > 1e-3:
+        raise InputError(f"its mwr_v is {known['mwr_v']:g}, and only {R_V} can be fitted")
+    return known
 
 
-def _column(record: Record, key: str) -> Sequence[Any]:
-    """A column, or the one value that the header gives for every point."""
-    if key in record.columns:
-        return record.columns[key]
-    if key == "zpsys" or (key == "zp" and key in record.header):
-        return [record.header.get(key, "")] * len(record.columns["time"])
-    raise InputError(f"it has no column called {' or '.join(COLUMNS[key][:3])}")
-
-
-def _numbers(record: Record, key: str) -> Array:
-    column = _column(record, key)
-    try:
-        values = np.array(column, dtype=float)
-    except ValueError as error:
-        raise InputError(f"column {key}: {error}") from None
-    if not np.isfinite(values).all():
-        row = int(np.isfinite(values).argmin())
-        raise InputError(f"{key} is {values[row]} in row {row + 1} of its photometry")
-    return values
+def _good_rows(record: Record, labels: Sequence[Label], filters: Mapping[Label, Filter]) -> Mask:
+    """The points in bands that are not skipped, less those that ZTF flags."""
+    rows = np.array([label in filters for label in labels], dtype=bool)
+    if "flag" in record.columns:
+        ztf = {
+            label: any(word.lower().startswith("ztf") for word in (*label, each.name))
+            for label, each in filters.items()
+        }
+        flags = record.numbers("flag", rows).astype(int)
+        if flags[[not ztf[label] for label in labels if label in ztf]].any():
+            raise InputError(
+                "its column flag marks points, and only ZTF's flags have a known meaning: delete "
+                "the bad rows, and then that column"
+            )
+        rows[rows] = flags & ZTF_BAD == 0
+    return rows

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import InputError, import_extra
-from ...core.lightcurves.model import Salt
+from ...core.lightcurves.model import Salt, Tweaks
 from ...core.lightcurves.photometry import Band
+from ..tables import read_text
 
 # sncosmo's own `salt2` is a later training, and a name here must not change its meaning.
 MODELS = {"salt2.4": ("salt2", "2.4"), "salt3": ("salt3", "2.0")}
@@ -41,13 +42,14 @@ _FILES = {
 def load_salt(model: str, b_band: Band) -> Salt:
     """`model` is one of `MODELS`, sncosmo's NAME:VERSION, or a folder of SALT2 or SALT3 files."""
     sncosmo = import_extra("sncosmo", "lightcurves")
-    folder, scale = Path(model).expanduser(), 1.0
+    folder, scale, tweaks = Path(model).expanduser(), 1.0, Tweaks()
     try:
         if model.lower() in MODELS or (":" in model and not folder.is_dir()):
             name, version = MODELS.get(model.lower()) or model.split(":", 1)
             source = sncosmo.get_source(name, version=version)
         elif folder.is_dir():
-            source, scale = _read_folder(sncosmo, folder), _snana_scale(folder)
+            source = _read_folder(sncosmo, folder)
+            scale, tweaks = _read_info(folder, source)
         else:
             raise ValueError(f"it is not {', '.join(MODELS)}, sncosmo's NAME:VERSION, or a folder")
         if not isinstance(source, sncosmo.SALT2Source):
@@ -70,6 +72,7 @@ def load_salt(model: str, b_band: Band) -> Salt:
         error_scale=surfaces.get("errscale"),
         b_band=b_band,
         amplitude=scale,
+        tweaks=tweaks,
     )
 
 
@@ -88,9 +91,31 @@ def _read_folder(sncosmo: Any, folder: Path) -> Any:
         return (sncosmo.SALT3Source if kind == "salt3" else sncosmo.SALT2Source)(**files)
 
 
-def _snana_scale(folder: Path) -> float:
-    """SNANA's MAG_OFFSET, which rescales x0 and leaves m_B alone."""
-    for info in folder.glob("SALT[23].INFO"):
-        if offset := re.search(r"^\s*MAG_OFFSET:\s*(\S+)", info.read_text(), re.MULTILINE):
-            return 10 ** (-0.4 * float(offset[1]))
-    return 1.0
+def _read_info(folder: Path, source: Any) -> tuple[float, Tweaks]:
+    """SNANA's INFO file: the unit of x0 under MAG_OFFSET, which leaves m_B alone, and the rest."""
+    path = min(folder.glob("SALT[23].INFO*"), default=None)
+    lines = dict(re.findall(r"(?m)^\s*(\w+):([^#\n]*)", read_text(path))) if path else {}
+
+    def numbers(key: str, *default: float) -> tuple[float, ...]:
+        values = tuple(map(float, lines[key].split())) if key in lines else default
+        if default and len(values) != len(default):
+            raise ValueError(f"{key} in {path} needs {len(default)} numbers")
+        return values
+
+    refused = [key for key in ("MAGSHIFT", "WAVESHIFT", "LAMSHIFT") if key in lines]
+    refused += [key for key in ("ERRMAP_INTERP_OPT", "ERRMAP_KCOR_OPT") if numbers(key) == (0,)]
+    refused += ["COLOR_OFFSET"] * any(numbers("COLOR_OFFSET"))
+    if refused:
+        raise ValueError(f"{refused[0]} in {path} changes the fit, and cannot be applied")
+    # SNANA takes the colour law from here, and sncosmo from its file.
+    if numbers("COLORLAW_VERSION") == (1,) and (law := numbers("COLORCOR_PARAMS")):
+        stated = type(source._colorlaw)(law[:2], law[3:])
+        if not np.allclose(stated(source._wave), source._colorlaw(source._wave), 1e-3, 1e-3):
+            raise ValueError(f"COLORCOR_PARAMS in {path} is not the law in its color_correction")
+    low, high = numbers("RESTLAMBDA_RANGE", 0, np.inf)
+    return 10 ** (-0.4 * numbers("MAG_OFFSET", 0)[0]), Tweaks(
+        rest_range=(max(low, numbers("RESTLAM_FORCEZEROFLUX", 0, 0)[1]), high),
+        floor=numbers("MAGERR_FLOOR", 0)[0],
+        observed_error=numbers("MAGERR_LAMOBS", 0, 0, 0),
+        rest_error=numbers("MAGERR_LAMREST", 0, 0, 0),
+    )

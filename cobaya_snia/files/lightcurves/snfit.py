@@ -4,6 +4,7 @@ sncosmo's reader takes longer than a fit here, and shifts the columns below a sh
 """
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -33,13 +34,17 @@ def read_snfit(path: Path) -> Record:
             rows.append(words)
     if not rows:
         raise InputError("it has no photometry")
-    covariance = None
-    if "covmat" in header:
-        covariance = _read_covariance(path.parent / header["covmat"], len(rows))
+    covariance = named_covariance(path, header, len(rows))
     return Record(header, dict(zip(names, zip(*rows, strict=True), strict=True)), covariance)
 
 
-def _read_covariance(path: Path, size: int) -> Array:
+def named_covariance(curve: Path, header: Mapping[str, str], size: int) -> Array | None:
+    """The fluxes' covariance, from the file beside the curve that `@COVMAT` names."""
+    if "weightmat" in header:
+        raise InputError("WEIGHTMAT is not read: give the inverse of that matrix as COVMAT")
+    if "covmat" not in header:
+        return None
+    path = curve.parent / header["covmat"]
     words = re.sub(r"#.*", "", read_text(path)).split()
     try:
         values = np.array(words, dtype=float)
@@ -47,12 +52,15 @@ def _read_covariance(path: Path, size: int) -> Array:
         raise InputError(f"{path}: {error}") from error
     if len(values) != size**2 + 2:
         raise InputError(f"{path} is not a size and a {size} x {size} matrix, one row a point")
-    matrix = values[2:].reshape(size, size)
+    return check_covariance(values[2:].reshape(size, size), str(path))
+
+
+def check_covariance(matrix: Array, where: str) -> Array:
     if not np.isfinite(matrix).all() or matrix.diagonal().min() <= 0:
-        raise InputError(f"{path} has a value that is not finite, or a variance not above 0")
+        raise InputError(f"{where} has a value that is not finite, or a variance not above 0")
     errors = np.sqrt(matrix.diagonal())
     if (np.abs(matrix - matrix.T) > 1e-4 * np.outer(errors, errors)).any():
-        raise InputError(f"{path} is not symmetric")
+        raise InputError(f"{where} is not symmetric")
     return matrix
 
 

@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,9 +11,11 @@ from pathlib import Path
 from ...core.errors import InputError
 from ...core.lightcurves.photometry import Photometry
 from ..tables import read_text
+from .bands import Label
 from .calibration import Calibration
+from .facts import Facts
 from .records import Record, to_photometry
-from .snana import HEAD, fits_names, forget_files, read_snana_fits
+from .snana import HEAD, VARLIST, fits_names, forget_files, read_snana_fits, read_snana_text
 from .snfit import read_snfit
 from .text import TextCurves
 
@@ -22,6 +25,8 @@ MAX_TEXT_BYTES = 30_000_000
 _TEXT_FILE = re.compile(r"(?i)(?!covmat|weightmat|readme|\.).*\.(list|dat|txt|csv|ecsv|tsv)(\.gz)?")
 _SNFIT_COLUMN = re.compile(r"(?im)^\s*#\s*flux\s*:")
 _SNFIT_END = re.compile(r"(?im)^\s*(#\s*end\s*$|@)")
+_SNID = re.compile(r"(?im)^[^#\n]*?\bSNID:[ \t]*([^\s#]+)")
+_ZTF_FILE = re.compile(r"(?i)(ZTF\d\d[a-z]{7})_(lc|lightcurve)")
 _text_curves = lru_cache(maxsize=1)(TextCurves.read)  # a file's curves are read in a row
 
 
@@ -33,9 +38,16 @@ class Source:
     path: Path
     key: int | str | None = None
     problem: str = ""  # why the file could not be opened
+    snana: bool = False
+
+    def labels(self) -> frozenset[Label]:
+        """Its bands. A damaged curve has none, and fails when it is read."""
+        with suppress(InputError):
+            return frozenset(self._record().labels)
+        return frozenset()
 
     def photometry(
-        self, calibration: Calibration, filters: Mapping[str, str], known: Mapping[str, float]
+        self, calibration: Calibration, filters: Mapping[str, str], known: Facts
     ) -> Photometry:
         """The checked curve. `known` overrides its header's z_hel, mwebv and the like."""
         try:
@@ -51,16 +63,16 @@ class Source:
             return read_snana_fits(self.path, self.key)
         if isinstance(self.key, str):
             return _text_curves(self.path).record(self.key)
-        return read_snfit(self.path)
+        return read_snana_text(self.path) if self.snana else read_snfit(self.path)
 
 
-def find_sources(paths: Iterable[Path], ignore: Path | None = None) -> list[Source]:
+def find_sources(paths: Iterable[Path], ignore: Collection[Path] = ()) -> list[Source]:
     """Every curve under `paths`. A damaged file is listed too, and fails when it is read."""
     _text_curves.cache_clear()
     forget_files()
     files = {file.resolve(): file for path in paths for file in _files(path)}
-    if ignore:
-        files.pop(ignore.resolve(), None)
+    for path in ignore:
+        files.pop(path.resolve(), None)
     sources: dict[str, Source] = {}
     for source in (source for file in files.values() for source in _sources(file)):
         first = sources.setdefault(source.name.casefold(), source)
@@ -90,7 +102,7 @@ def _files(path: Path) -> list[Path]:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     listing = path / f"{path.resolve().name}.LIST" if path.is_dir() else path
-    if listing.suffix == ".LIST" and listing.is_file() and not _is_snfit(listing):
+    if listing.suffix == ".LIST" and listing.is_file() and not _is_snfit(read_text(listing)):
         log.info("Fitting the files that %s lists.", listing)
         listed = [listing.parent / name for name in re.sub("#.*", "", read_text(listing)).split()]
         zipped = [file.with_name(f"{file.name}.gz") for file in listed]
@@ -107,14 +119,14 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _is_snfit(path: Path) -> bool:
+def _is_snfit(text: str) -> bool:
     """A comment can describe a table's flux column too, so one more sign is needed."""
-    text = read_text(path)
     return bool(_SNFIT_COLUMN.search(text) and _SNFIT_END.search(text))
 
 
 def _sources(path: Path) -> Iterator[Source]:
     stem = path.stem.removeprefix("lc-")  # snfit's @SN can read 10028.0, so the file names it
+    stem = ztf[1] if (ztf := _ZTF_FILE.fullmatch(stem)) else stem
     try:
         if HEAD.search(path.name):
             yield from (Source(name, path, row) for row, name in enumerate(fits_names(path)))
@@ -122,8 +134,10 @@ def _sources(path: Path) -> Iterator[Source]:
             raise InputError("give SNANA's HEAD.FITS file, or text that is not compressed")
         elif path.exists() and path.stat().st_size > MAX_TEXT_BYTES:
             raise InputError(f"text files are limited to {MAX_TEXT_BYTES // 10**6} MB: split it")
-        elif _is_snfit(path):
+        elif _is_snfit(text := read_text(path)):
             yield Source(stem, path)
+        elif VARLIST.search(text):
+            yield Source(stated[1] if (stated := _SNID.search(text)) else stem, path, snana=True)
         else:
             names = _text_curves(path).rows
             yield from (Source(name or stem, path, name) for name in names)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import InputError, check_choice
-from ...core.lightcurves.results import FLAGS, Fit
+from ...core.lightcurves.results import FLAGS, Fit, some
 from ...core.supernovae.pdf_sampling.points import ESTIMATORS, estimate
 from ...core.supernovae.sample import MAG, STRETCH, Sample
 from ..lightcurves import load_fits
@@ -48,7 +48,7 @@ def jla_terms(sample: Sample, packages_path: str | None) -> tuple[Array, Array]:
     table.check("set", np.isin(table.text("set"), list(JLA_INTRINSIC)), "is not a survey of JLA")
     row_of = {name: row for row, name in enumerate(table.text("name").tolist())}
     if absent := [name for name in sample.names.tolist() if name not in row_of]:
-        raise InputError(f"{path} has no bias correction for {_some(absent)}.")
+        raise InputError(f"{path} has no bias correction for {some(absent)}.")
     rows, z = [row_of[name] for name in sample.names], sample.z_cmb
     intrinsic = np.array([JLA_INTRINSIC[survey] for survey in table.text("set")[rows]])
     return (
@@ -98,7 +98,7 @@ def _joined(sample: Sample, folder: Path | str, unwanted: list[str]) -> tuple[Sa
     if len(missing) == len(names):
         raise InputError(
             f"{folder} has no usable fit of any supernova in {sample.label}, such as {names[0]}. "
-            f"It has {_some(list(fits)) or 'none'}."
+            f"It has {some(list(fits)) or 'none'}."
         )
     if len(set(names)) < len(names):
         raise InputError(f"fits: names repeat in {sample.label}, so they cannot be joined to fits.")
@@ -110,7 +110,7 @@ def _joined(sample: Sample, folder: Path | str, unwanted: list[str]) -> tuple[Sa
     for cut, reason in [(missing, "have no usable fit"), (flagged, "are flagged")]:
         if cut:
             log.warning(
-                "Cut %d of %d supernovae that %s: %s.", *map(len, (cut, names)), reason, _some(cut)
+                "Cut %d of %d supernovae that %s: %s.", *map(len, (cut, names)), reason, some(cut)
             )
     sample = sample.cut(exclude=missing + flagged)
     return sample, [fits[name] for name in sample.names]
@@ -118,7 +118,3 @@ def _joined(sample: Sample, folder: Path | str, unwanted: list[str]) -> tuple[Sa
 
 def _label(whole: Sample, kept: Sample) -> str:
     return whole.label + (f" less {len(whole) - len(kept)}" if len(kept) < len(whole) else "")
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")

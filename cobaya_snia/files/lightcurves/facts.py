@@ -1,0 +1,138 @@
+"""What is known of a supernova beside its fluxes: from its file's header, or tables by name."""
+
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Array, Mask
+from ...core.errors import InputError
+from ...core.lightcurves.results import HOST_STEP, some
+from ..supernovae.hosts import BLANKS
+from ..tables import TextTable, read_table
+
+log = logging.getLogger(__name__)
+
+# Names in lower case, the preferred one first.
+NAME = {"name": ("name", "snid", "cid", "sn_name", "ztf_name", "object_id", "object", "oid")}
+FACTS = {
+    "z_hel": ("z_hel", "zhel", "z_helio", "redshift_helio", "z_heliocentric", "z", "redshift"),
+    "z_cmb": ("zhd", "z_cmb", "zcmb", "redshift_cmb", "redshift_final"),
+    "mwebv": ("mwebv", "mw_ebv", "ebv_mw"),
+    "host_mass": ("host_mass", "host_logmass", "hostgal_logmass", "3rdvar", "logmass", "mass"),
+    "mwr_v": ("mwr_v",),
+    "peak_guess": ("peak_guess", "daymax", "peakmjd", "search_peakmjd", "pkmjd", "t0"),
+    "ra": ("ra",),
+    "dec": ("dec", "decl"),
+    "x_focal_plane": ("x_focal_plane",),
+    "y_focal_plane": ("y_focal_plane",),
+}
+# Rows that differ by less are one value, rounded. Any peak or position is as good as another.
+_ROUNDING = {"z_hel": 1e-4, "z_cmb": 1e-4, "mwebv": 1e-3, "mwr_v": 1e-2}
+
+
+@dataclass
+class Facts:
+    """Values under the keys of `FACTS`, and for each key whose rows disagree, what they say."""
+
+    values: dict[str, float] = field(default_factory=dict)
+    conflicts: dict[str, str] = field(default_factory=dict)
+
+    def __or__(self, later: "Facts") -> "Facts":
+        unsettled = {key: text for key, text in self.conflicts.items() if key not in later.values}
+        return Facts(self.values | later.values, unsettled | later.conflicts)
+
+
+def header_facts(header: Mapping[str, Any]) -> Facts:
+    found = ((key, number(header, alias)) for key in FACTS for alias in reversed(FACTS[key]))
+    return Facts({key: value for key, value in found if value is not None})
+
+
+def number(header: Mapping[str, Any], key: str) -> float | None:
+    """The first word of an entry such as `0.35 +- 0.001`, unless it is absent, empty or NaN."""
+    words = str(header.get(key, "")).split()
+    try:
+        value = float(words[0]) if words else math.nan
+    except ValueError:
+        raise InputError(f"{key} is {header[key]!r}, which is not a number") from None
+    return value if math.isfinite(value) else None
+
+
+def is_mass(value: Any) -> Any:
+    """Whether it is log10 of a mass in suns, and not a placeholder such as 0, -9, -999 or 99."""
+    return (value > 0) & (value < 15)
+
+
+def blank(table: TextTable, column: str) -> Mask:
+    return np.isin(np.char.lower(table.text(column)), BLANKS)
+
+
+def optional_numbers(table: TextTable, column: str) -> Array:
+    values = table.numbers(column, finite=False)
+    if not np.isfinite(values).all():
+        valid = np.isfinite(values) | blank(table, column)
+        table.check(column, valid, "is neither a number nor empty")
+    return values
+
+
+def fact_columns(table: TextTable) -> dict[str, Array]:
+    return {key: optional_numbers(table, key) for key in filter(table.has, FACTS)}
+
+
+def row_facts(path: Path, columns: Mapping[str, Array], rows: Sequence[int] | slice) -> Facts:
+    """What one supernova's rows say. Masses on one side of the step are as good as equal."""
+    facts = Facts()
+    for key, column in columns.items():
+        if values := [value for value in column[rows].tolist() if math.isfinite(value)]:
+            low, high = min(values), max(values)
+            straddles = key == "host_mass" and low <= HOST_STEP < high and is_mass(low)
+            if straddles or high - low > _ROUNDING.get(key, np.inf):
+                facts.conflicts[key] = f"{path} gives it a {key} of both {low:g} and {high:g}"
+            else:
+                facts.values[key] = values[0]
+    return facts
+
+
+def read_metadata(paths: Sequence[Path], names: Sequence[str]) -> list[Facts]:
+    """The facts on each named supernova. Where tables give the same one, the last prevails."""
+    merged = [Facts() for _ in names]
+    for path in paths:
+        found = _read_one(path, names)
+        replaced = sum(
+            any(old.values.get(key, value) != value for key, value in new.values.items())
+            for old, new in zip(merged, found, strict=True)
+        )
+        if replaced:
+            log.info("%s replaces earlier metadata of %d supernovae.", path, replaced)
+        merged = [old | new for old, new in zip(merged, found, strict=True)]
+    if paths and (
+        absent := [n for n, facts in zip(names, merged, strict=True) if facts == Facts()]
+    ):
+        log.warning("The metadata say nothing of %s.", some(absent))
+    return merged
+
+
+def _read_one(path: Path, names: Sequence[str]) -> list[Facts]:
+    """A placeholder is an empty cell here, so that it never replaces a curve's own value."""
+    table = read_table(path, {"name": (*NAME["name"], "sn")} | FACTS, ["name"])
+    if not (columns := fact_columns(table)):
+        raise InputError(f"{path} has no column for any of {', '.join(list(FACTS)[:4])}.")
+    for key, values in columns.items():
+        if key == "host_mass":
+            table.check(key, ~(values > 1e4), "is not log10 of a mass in suns")
+            values[~is_mass(values)] = np.nan
+        elif key in _ROUNDING:
+            values[(values <= -1) | (values >= 9)] = np.nan
+    rows = defaultdict(list)
+    for row, name in enumerate(table.text("name").tolist()):
+        rows[name.casefold()].append(row)
+    if not any(name.casefold() in rows for name in names):
+        raise InputError(
+            f"{path} names none of the supernovae, such as {names[0]}. It has {next(iter(rows))}."
+        )
+    return [row_facts(path, columns, rows[name.casefold()]) for name in names]
