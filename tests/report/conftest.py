@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from cobaya.input import update_info
 
 from cobaya_snia.files.chains import write_chains
 
@@ -36,9 +37,29 @@ def gaussian_run(tmp_path):
         }
         info = {"likelihood": {"simulated": {}}, "sampler": {"mcmc": {}}, **info}
         info["params"] = params | info.get("params", {})
+        columns |= {f"chi2__{key}": columns["chi2"] for key in info["likelihood"]}
         parts = np.array_split(np.arange(len(x)), chains)
         tables = [{key: column[part] for key, column in columns.items()} for part in parts]
         write_chains(tmp_path / name, tables, info)
         return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def model_run(gaussian_run):
+    """Independent Gaussian draws, given as name=(mean, std), under our own classes' options."""
+
+    def write(likelihoods, draws, name="run", dark_energy="lcdm", rows=500, **options):
+        info = update_info(
+            {
+                "theory": {"cobaya_snia.Background": {"dark_energy": dark_energy}},
+                "likelihood": {f"cobaya_snia.{key}": block for key, block in likelihoods.items()},
+            }
+        )
+        mean, std = np.transpose(list(draws.values()))
+        priors = {key: [-100, 100] for key in draws}
+        blocks = {key: info[key] for key in ("theory", "likelihood")}
+        return gaussian_run(priors, mean, np.diag(std**2), name, rows, **blocks, **options)
 
     return write

@@ -6,7 +6,6 @@ import shutil
 import cobaya
 import numpy as np
 import pytest
-from cobaya.input import update_info
 from cobaya.model import get_model
 from matplotlib.figure import Figure
 
@@ -19,28 +18,21 @@ from cobaya_snia.analyses.report import (
     plot_tomography,
     summarise,
 )
-from cobaya_snia.analyses.report.plot_redshift import hubble_residuals, pooled_bins
+from cobaya_snia.analyses.report.plot_hubble import best_diagram
+from cobaya_snia.analyses.report.plot_redshift import pooled_bins
 
 Z = np.array([0, 0.5, 1])
 SIDES = np.array([[-1], [0], [1]])
 
 
 @pytest.fixture
-def survey_run(gaussian_run, tmp_path):
+def survey_run(model_run, tmp_path):
     """Independent Gaussian draws, given as name=(mean, std), under a real run's options."""
     dataset = simulate(tmp_path / "data", size=300, seed=1, modes=0)
 
     def write(name, draws, dark_energy="lcdm", **options):
-        info = update_info(
-            {
-                "theory": {"cobaya_snia.Background": {"dark_energy": dark_energy}},
-                "likelihood": {"cobaya_snia.Supernovae": {"dataset_file": str(dataset), **options}},
-            }
-        )
-        mean, std = np.transpose(list(draws.values()))
-        priors = {key: [-20, 20] for key in draws}
-        blocks = {key: info[key] for key in ("theory", "likelihood")}
-        return gaussian_run(priors, mean, np.diag(std**2), name, 8000, **blocks)
+        likelihoods = {"Supernovae": {"dataset_file": str(dataset), **options}}
+        return model_run(likelihoods, draws, name, dark_energy, rows=8000)
 
     return write
 
@@ -82,7 +74,9 @@ def test_tomography_shows_each_bin_against_their_weighted_mean(survey_run):
 
 def test_hubble_residuals_add_up_to_the_likelihood_chi2(survey_run):
     run = load_run(survey_run("constant", CONSTANT))
-    _, residual, error = hubble_residuals(run)
+    kernel = run.setup.supernovae().kernel
+    weights = kernel.weights([run.best_fit["alpha"], run.best_fit["beta"]])
+    residual, error = best_diagram(run).residuals, np.sqrt(kernel.covariance.diagonal(weights))
     model = get_model({key: run.setup.info[key] for key in ("theory", "likelihood")})
     point = model.logposterior({name: run.best_fit[name] for name in CONSTANT}, as_dict=True)
     assert np.sum((residual / error) ** 2) == pytest.approx(point["derived"]["sn_chi2"], abs=0.01)
@@ -130,15 +124,13 @@ def test_data_replaced_since_a_run_are_neither_drawn_nor_compared(offsets, tmp_p
     runs = load_runs([run("old", 1), run("new", 2), run("again", 2)])
     compared = compare(runs, [summarise(each) for each in runs])
     assert [summary.comparison is not None for summary in compared] == [False, True, True]
-    assert len(hubble_residuals(runs[1])[0]) == 100
+    assert len(best_diagram(runs[1]).residuals) == 100
     with pytest.raises(InputError, match="not those that it was run on"):
-        hubble_residuals(runs[0])
+        best_diagram(runs[0])
 
 
-@pytest.mark.parametrize(("error", "poor"), [(0.15, False), (0.05, True)])
-def test_errors_that_lack_scatter_are_pointed_out_in_the_log_and_report(
-    error, poor, tmp_path, caplog
-):
+@pytest.mark.parametrize(("error", "fault"), [(0.15, None), (0.05, "small"), (0.3, "large")])
+def test_errors_that_miss_the_scatter_are_pointed_out(error, fault, tmp_path, caplog):
     z = np.geomspace(0.02, 1.2, 200)
     mu = np.random.default_rng(0).normal(Cosmology().distance_modulus(z), 0.15)
     np.savetxt(tmp_path / "mu.txt", np.column_stack([z, mu, error + 0 * z]), header="z mu mu_err")
@@ -148,5 +140,7 @@ def test_errors_that_lack_scatter_are_pointed_out_in_the_log_and_report(
         "sampler": {"mcmc": {"max_samples": 150, "seed": 0}},
     }
     cobaya.run(info, output=str(tmp_path / "run"))
-    assert ("scatters more than its errors allow" in caplog.text) == poor
-    assert ("Poor fit" in "".join(summarise(load_run(tmp_path / "run")).notes)) == poor
+    assert ("scatters more than its errors allow" in caplog.text) == (fault == "small")
+    notes = summarise(load_run(tmp_path / "run")).notes
+    marks = [note.split()[-1] for note in notes if note.startswith("Poor fit")]
+    assert marks == ([f"{fault}."] if fault else [])

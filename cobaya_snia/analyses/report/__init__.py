@@ -8,8 +8,9 @@ from .figures import (
     tomography_figure,
     triangle_figure,
 )
+from .plot_hubble import plot_hubble_diagram
 from .plot_pdfs import parameter_label, plot_contours, plot_pdf, view_range
-from .plot_redshift import band, plot_band, plot_hubble_diagram, plot_tomography
+from .plot_redshift import band, plot_band, plot_tomography
 from .run import Run, load_run
 from .style import colour, panels, paper_style, save_figure
 from .summary import ParameterSummary, RunSummary, compare, summarise

@@ -15,7 +15,7 @@ from .run import Run
 from .style import colour
 from .summary import dark_energy_pair
 
-COSMOLOGY = ["omegam", "w", "w0", "wa", "omk", "H0"]
+COSMOLOGY = ["omegam", "w", "w0", "wa", "omk", "H0", "hrd"]
 TRIANGLE_SIZE = 7
 GREEK = {"alpha": "α", "beta": "β"}
 FIGURE_FILE = re.compile(
@@ -122,8 +122,7 @@ def _hubble_diagrams(runs: Sequence[Run]) -> Iterator[Exhibit | str]:
     """One for each supernova sample, at the best fit of its first run."""
     drawn = set()
     for run in runs:
-        types = [block.get("type") for block in run.setup.likelihoods.values()]
-        if not run.setup.supernova_name and "SN" not in types:
+        if not run.setup.supernova_name and "SN" not in run.setup.types:
             continue
         try:
             sample = run.setup.supernovae().sample
@@ -134,5 +133,8 @@ def _hubble_diagrams(runs: Sequence[Run]) -> Iterator[Exhibit | str]:
             yield f"The Hubble diagram of {run.label} is left out: {error}."
             continue
         drawn.add(key)
-        caption = f"The Hubble diagram and its residuals, at the best fit of {run.label}."
+        caption = (
+            f"The Hubble diagram and its residuals, at the best fit of {run.label}. "
+            "The absolute magnitude is marginalised out of the residuals and their errors."
+        )
         yield Exhibit(_numbered("hubble_diagram", len(drawn)), figure, caption)

@@ -10,14 +10,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from .plot_hubble import plot_hubble_diagram
 from .plot_pdfs import parameter_label, plot_contours, plot_pdf, view_range
-from .plot_redshift import (
-    COEFFICIENTS,
-    plot_band,
-    plot_hubble_diagram,
-    plot_tomography,
-    pooled_bins,
-)
+from .plot_redshift import COEFFICIENTS, plot_band, plot_tomography, pooled_bins
 from .run import Run
 from .style import COLOURS, colour, panels, plain
 
@@ -199,7 +194,11 @@ def hubble_figure(run: Run) -> Figure:
     figure, axes = panels(2, 1, caption, size=(5.4, 1.95), gap=(0, 0.12), height_ratios=[2, 1])
     plot_hubble_diagram(axes[0, 0], axes[1, 0], run)
     axes[0, 0].tick_params(labelbottom=False)
-    top, bottom = (ax.get_legend_handles_labels() for ax in axes.flat)
-    axes[0, 0].legend(top[0] + bottom[0], top[1] + bottom[1], loc="upper left", markerscale=1.5)
+    keys = {
+        label: handle
+        for ax in axes.flat
+        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
+    axes[0, 0].legend(keys.values(), keys, loc="upper left", markerscale=1.5)
     figure.align_ylabels()
     return figure

@@ -1,5 +1,6 @@
 """What a run's yaml says about its model and data. Nothing that the yaml names is imported."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -7,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from cobaya.log import LoggedError, NoLogging
-from cobaya.tools import resolve_packages_path
+from cobaya.tools import resolve_packages_path, str_to_list
 
 import cobaya_snia
 
 from ...components.probes import GaussianProbe
-from ...core.cosmology.dark_energy import MODELS
+from ...core.cosmology.dark_energy import MODELS, model_parameters
+from ...core.cosmology.universe import Cosmology
 from ...core.errors import InputError
 from ...core.supernovae.evolution import Evolution
 from ...files.chains import Info
@@ -24,6 +26,8 @@ BOOKKEEPING = {
 }
 MODEL_OPTIONS = {"evolution", "bins", "suffix"}
 CUTS = ("z_min", "z_max", "exclude", "surveys")
+# The samples that are nodes of a compression, by label: their nodes, and the supernovae in them
+COMPRESSED = {"Union3": (22, 2087), "JLA-compressed": (31, 740)}
 
 
 def _blocks(info: Info, kind: str) -> dict[str, Info]:
@@ -58,6 +62,16 @@ class Setup:
         return _blocks(self.info, "likelihood")
 
     @cached_property
+    def types(self) -> set[str]:
+        """The kinds of data, such as SN, BAO and CMB."""
+        blocks = self.likelihoods.values()
+        return {kind for block in blocks for kind in str_to_list(block.get("type") or [])}
+
+    @property
+    def has_background(self) -> bool:
+        return "Background" in map(_own_name, _blocks(self.info, "theory").values())
+
+    @cached_property
     def fixed(self) -> dict[str, float]:
         """The parameters that are held constant."""
         values = {
@@ -88,6 +102,15 @@ class Setup:
         if self.dark_energy not in MODELS:
             raise InputError(f"its w(z) is {self.dark_energy}, and a report runs no user's code")
         return self.dark_energy
+
+    def cosmology(self, varied: Mapping[str, Any]) -> Cosmology:
+        """The cosmology of one of the run's points, or of its columns."""
+        model, params = self.built_in_model(), {**self.fixed, **varied}
+        is_physical = "omch2" in params and "omegam" not in params
+        matter = ["omch2", "ombh2", "H0"] if is_physical else ["omegam"]
+        if missing := {*matter, *model_parameters(MODELS[model])}.difference(params):
+            raise InputError(f"its chains do not hold {', '.join(sorted(missing))}")
+        return Cosmology.from_params(model, params)
 
     def same_data(self, other: "Setup") -> bool:
         """Whether the two χ² are of the same data and statistic, and so can be subtracted."""
@@ -155,6 +178,11 @@ class Setup:
                     loaded[name] = InputError(f"its data cannot be read ({error})")
         return loaded
 
+    @property
+    def supernova_likelihoods(self) -> dict[str, Any]:
+        """Each of the package's supernova likelihoods whose data can be read."""
+        return {name: each for name, each in self._loaded.items() if hasattr(each, "sample")}
+
     def supernovae(self) -> Any:
         """The run's supernova likelihood, with its `sample` and `kernel`."""
         if self.supernova_name is None:
@@ -179,14 +207,21 @@ class Setup:
 
     @cached_property
     def data_points(self) -> int | None:
-        """How many numbers were fitted; None unless every likelihood is the package's own."""
+        """The N of BIC: how many measurements were fitted, before any compression.
+
+        It is None for another package's likelihood, and for a part of a compression's nodes.
+        """
         count = 0
         for name in self.likelihoods:
             likelihood: Any = self._loaded.get(name)
             if isinstance(likelihood, GaussianProbe):
                 count += len(likelihood.data.rows)
             elif hasattr(likelihood, "sample"):
-                count += len(likelihood.sample)
+                rows = len(likelihood.sample)
+                nodes, supernovae = COMPRESSED.get(likelihood.sample.label, (rows, rows))
+                if rows != nodes:
+                    return None
+                count += supernovae
             else:
                 return None
         return count

@@ -18,8 +18,9 @@ from getdist.cobaya_interface import expand_info_param
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.inference.mean_likelihood import Bounds, Curve, mean_likelihood
-from ...core.inference.statistics import gelman_rubin, thin
+from ...core.inference.statistics import effective_size, gelman_rubin, thin
 from ...files.chains import Columns, Info, find_root, read_chains, read_info, read_minima
+from .derived import completed
 from .options import Setup
 
 BURN_IN = 0.3
@@ -75,12 +76,17 @@ class Run:
         return self["weight"]
 
     @cached_property
+    def is_sparse(self) -> bool:
+        """Whether too few rows carry the weight to show the shape of any pdf."""
+        return effective_size(self.weights) < FEWEST_EFFECTIVE
+
+    @cached_property
     def doubt(self) -> str | None:
         """Why the samples cannot be trusted to describe the posterior, if they cannot."""
+        if self.is_sparse:
+            return f"Not converged: the weights leave under {FEWEST_EFFECTIVE} effective rows."
         if self.rminus1 is not None and not self.rminus1 <= CONVERGED:
             return f"Not converged: R-1 is above {CONVERGED}."
-        if self.weights.sum() ** 2 < FEWEST_EFFECTIVE * (self.weights @ self.weights):
-            return f"Not converged: the weights leave under {FEWEST_EFFECTIVE} effective rows."
         return None
 
     @property
@@ -157,11 +163,22 @@ def load_run(root: str | Path, *, label: str | None = None, burn_in: float | Non
         for chain in read_chains(root, sampled)
     ]
     columns = {name: np.concatenate([chain[name] for chain in chains]) for name in chains[0]}
-    if (rows := len(columns["weight"])) < FEWEST_ROWS:
-        raise InputError(f"{root} has {rows} rows after burn-in; a report needs {FEWEST_ROWS}.")
+    if (size := len(columns["weight"])) < FEWEST_ROWS:
+        raise InputError(f"{root} has {size} rows after burn-in; a report needs {FEWEST_ROWS}.")
     if temperature != 1:  # minuslogpost is that of the tempered posterior
         tempered = columns["minuslogpost"]
         columns["weight"] *= np.exp((1 - temperature) * (tempered - tempered.min()))
+    minima, minimiser_info = read_minima(root)
+    same_fit = minimiser_info is None or Setup(minimiser_info).same_posterior(setup)
+    minima = [point for point in minima if same_fit and point.keys() == columns.keys()]
+    best_row = np.argmin(columns["chi2"])
+    best_sample = {name: column[best_row] for name, column in columns.items()}
+    best = min([*minima, best_sample], key=lambda point: point["chi2"])
+    columns, best_fit = (
+        completed(setup, rows, is_post=not info.get("sampler"))
+        for rows in (columns, {name: np.array([value]) for name, value in best.items()})
+    )
+    described.setdefault("hrd", _parameter(root, "hrd", {"latex": r"h r_\mathrm{d}"}))
     parameters = {n: described[n] for n in columns if n in described and not n.startswith("chi2__")}
     varying = _with_pdf({name: columns[name] for name in parameters}, columns["weight"])
     if stuck := [name for name in sampled if name not in varying]:
@@ -170,12 +187,6 @@ def load_run(root: str | Path, *, label: str | None = None, burn_in: float | Non
             "reweighted, the change was too large for that: run a new chain."
         )
     parts = [(np.column_stack([c[name] for name in sampled]), c["weight"]) for c in chains]
-
-    minima, minimiser_info = read_minima(root)
-    same_fit = minimiser_info is None or Setup(minimiser_info).same_posterior(setup)
-    minima = [point for point in minima if same_fit and point.keys() == columns.keys()]
-    best_row = np.argmin(columns["chi2"])
-    best_sample = {name: float(column[best_row]) for name, column in columns.items()}
     return Run(
         root=str(root),
         label=" ".join(str(label or info.get("label") or root.name or root).split()),
@@ -183,7 +194,7 @@ def load_run(root: str | Path, *, label: str | None = None, burn_in: float | Non
         parameters=parameters,
         varying=varying,
         columns=columns,
-        best_fit=min([*minima, best_sample], key=lambda point: point["chi2"]),
+        best_fit={name: column.item() for name, column in best_fit.items()},
         minimised=bool(minima),
         rminus1=gelman_rubin(parts) if markov else None,
         burn_in=burn_in,

@@ -9,21 +9,14 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.cosmology.dark_energy import MODELS
-from ...core.errors import InputError
 from ...core.inference.statistics import Pivot, figure_of_merit, moments, pivot
-from ...core.supernovae.goodness import is_poor_fit
+from .best_fit import has_other_data, poor_fits
 from .bias import Bias
-from .plot_redshift import has_other_data
+from .marks import DEPENDS, PRIOR_LED, prior_marks
 from .run import Parameter, Run, quiet_getdist
 
 DARK_ENERGY_PAIRS = [("w", "wa"), ("w0", "wa"), ("w0_fld", "wa_fld")]
-PRIOR_EDGES = {  # by whether the pdf is still high at the lower edge, and at the upper one
-    (True, False): "The pdf runs into the lower edge of its prior.",
-    (False, True): "The pdf runs into the upper edge of its prior.",
-    (True, True): "Bounded only by its prior.",
-}
 NO_PEAK = "The mean likelihood has no peak among the samples."
-PRIOR_LED = "Bounded mainly by its prior: the data do less than halve its variance."
 
 
 @dataclass(frozen=True)
@@ -86,17 +79,16 @@ def dark_energy_pair(run: Run) -> tuple[str, str] | None:
 @quiet_getdist()
 def summarise(run: Run, truth: Mapping[str, float] | None = None) -> RunSummary:
     """Every parameter's constraints, and the figure of merit if w and wa are free."""
-    marginals = run.getdist.getMargeStats()
+    marginals, marks = run.getdist.getMargeStats(), prior_marks(run)
     params = {
         name: replace(
-            _summarise_parameter(run, parameter, marginals.parWithName(name)),
+            _summarise_parameter(run, parameter, marginals.parWithName(name), marks.get(name, [])),
             latex=parameter.latex,
             sampled=parameter.sampled,
             truth=float(truth[name]) if truth and name in truth else None,
         )
         for name, parameter in run.parameters.items()
     }
-    params = _mark_derived(run, params)
     summary = RunSummary(
         root=run.root,
         label=run.label,
@@ -105,7 +97,7 @@ def summarise(run: Run, truth: Mapping[str, float] | None = None) -> RunSummary:
         rows=len(run.weights),
         burn_in=run.burn_in,
         rminus1=run.rminus1,
-        notes=[note for note in (run.doubt, _poor_fit(run)) if note],
+        notes=[*filter(None, [run.doubt]), *poor_fits(run)],
         params=params,
         chi2=run.best_fit["chi2"],
         minimised=run.minimised,
@@ -128,18 +120,9 @@ def summarise(run: Run, truth: Mapping[str, float] | None = None) -> RunSummary:
     )
 
 
-def _poor_fit(run: Run) -> str | None:
-    try:
-        likelihood = run.setup.supernovae()
-    except InputError:
-        return None
-    chi2, count = run.best_fit.get(f"sn_chi2{likelihood.suffix}", 0), len(likelihood.sample)
-    if not is_poor_fit(chi2, count) or has_other_data(run):
-        return None
-    return f"Poor fit: χ² is {chi2:.0f} for {count} supernovae, so the errors may be too small."
-
-
-def _summarise_parameter(run: Run, parameter: Parameter, marginal: Any) -> ParameterSummary:
+def _summarise_parameter(
+    run: Run, parameter: Parameter, marginal: Any, notes: list[str]
+) -> ParameterSummary:
     name = parameter.name
     if marginal is None and not np.isfinite(run[name]).all():
         return ParameterSummary(notes=["Not finite in every row of the chain."])
@@ -149,22 +132,20 @@ def _summarise_parameter(run: Run, parameter: Parameter, marginal: Any) -> Param
         notes = ["Takes too few values to have limits."] if std else []
         return ParameterSummary(mean, std, best_fit=run.best_fit[name], notes=notes)
     inner, outer = marginal.limits
-    is_high = run.getdist.get1DDensity(name).P[[0, -1]] > np.exp(-2)
-    edges = tuple(is_high & np.isfinite(parameter.bounds))
-    prior_led = bool(parameter.prior_std and marginal.err**2 > parameter.prior_std**2 / 2)
-    notes = [PRIOR_LED] if prior_led else [PRIOR_EDGES[edges]] if any(edges) else []
+    is_led = PRIOR_LED in notes or (parameter.sampled and any(n.startswith(DEPENDS) for n in notes))
     summary = ParameterSummary(
         mean=float(marginal.mean),
         std=float(marginal.err),
         lower68=float(inner.lower) if inner.twotail or inner.onetail_lower else None,
         upper68=float(inner.upper) if inner.twotail or inner.onetail_upper else None,
         best_fit=run.best_fit[name],
-        prior_bounded=prior_led or not outer.twotail,
+        prior_bounded=not run.is_sparse and (is_led or not outer.twotail),
         notes=notes,
     )
     curve = run.mean_likelihood(name)
     if curve.peak is None:
-        return replace(summary, notes=[*notes, NO_PEAK]) if parameter.sampled else summary
+        is_missed = parameter.sampled and not run.is_sparse
+        return replace(summary, notes=[*notes, NO_PEAK]) if is_missed else summary
     return replace(
         summary,
         like_peak=curve.peak.position,
@@ -172,22 +153,6 @@ def _summarise_parameter(run: Run, parameter: Parameter, marginal: Any) -> Param
         like_lower=curve.peak.lower,
         like_upper=curve.peak.upper,
     )
-
-
-def _mark_derived(run: Run, params: dict[str, ParameterSummary]) -> dict[str, ParameterSummary]:
-    """Mark a derived parameter that owes most of its variance to one that its prior limits."""
-    limited = [name for name, p in params.items() if p.sampled and {*p.notes} - {NO_PEAK}]
-    if not limited:
-        return params
-    sketch, marked = run.sketch, dict(params)
-    _, covariance = moments(np.column_stack([sketch[n] for n in run.varying]), sketch.weights)
-    explained = covariance**2 / np.outer(covariance.diagonal(), covariance.diagonal())
-    for name, shares in zip(run.varying, explained, strict=True):
-        causes = " and ".join(n for n in limited if shares[run.varying.index(n)] > 0.5)
-        if causes and not params[name].sampled:
-            notes = [*params[name].notes, f"Depends on the prior of {causes}."]
-            marked[name] = replace(params[name], notes=notes)
-    return marked
 
 
 def _pivot(model: str, mean: Array, covariance: Array) -> Pivot:

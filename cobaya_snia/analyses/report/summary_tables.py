@@ -8,7 +8,7 @@ from .summary import ParameterSummary, RunSummary
 from .table import Cell, Table
 
 BEST_SAMPLE = "From the best sample; cobaya-run --minimize gives the true minimum."
-NO_COUNT = "BIC needs the number of data points, which these likelihoods do not give."
+NO_COUNT = "BIC needs the number of data points, which is not known for these data."
 
 
 def _digits(value: float, scale: float) -> tuple[int, int]:

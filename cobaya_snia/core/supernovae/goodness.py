@@ -1,6 +1,7 @@
-"""Whether a sample's errors account for its scatter. If not, every limit comes out too tight."""
+"""Whether a sample's errors match its scatter. If not, every limit is too tight or too loose."""
 
 import numpy as np
+from scipy.special import chdtr, ndtr
 
 from .likelihood import Kernel
 from .sample import MAG
@@ -11,6 +12,11 @@ _FLOOR = 1e-3  # mag², for a sample whose errors are all in its matrix
 def is_poor_fit(chi2: float, count: int) -> bool:
     """Whether χ² is too high for chance, and by enough to matter to the errors."""
     return count > 0 and chi2 > max(1.3 * count, count + 5 * (2 * count) ** 0.5)
+
+
+def is_too_good(chi2: float, count: int) -> bool:
+    """Whether χ² is 5σ too low for chance, and by enough to matter, as when errors count twice."""
+    return bool(chi2 < count / 1.3 and chdtr(count, chi2) < ndtr(-5))
 
 
 def rough_chi2(kernel: Kernel) -> tuple[float, int]:

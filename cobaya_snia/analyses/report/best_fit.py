@@ -1,0 +1,49 @@
+"""A run's supernovae at its best fit: whether they are still the same, and how well they fit."""
+
+from ...core.arrays import Array
+from ...core.errors import InputError
+from ...core.supernovae.goodness import is_poor_fit, is_too_good
+from ...core.supernovae.likelihood import Distances
+from ...files.chains import FORMAT_KEY
+from .derived import coefficients
+from .run import Run
+
+SAME_CHI2 = 0.5  # allows for CAMB's distances, and for the chain's rounding
+
+
+def best_model(run: Run) -> tuple[Distances, Array]:
+    """The angular diameter distance as a function of redshift, and the coefficients α and β."""
+    found = coefficients(run.setup.supernovae(), {**run.setup.fixed, **run.best_fit})
+    cosmology = run.setup.cosmology(run.best_fit)
+    return lambda z: cosmology.transverse_distance(z) / (1 + z), found
+
+
+def has_other_data(run: Run) -> bool:
+    """Whether the files now at the run's paths fail to give the χ² that its chains record."""
+    if FORMAT_KEY in run.setup.info:  # such as a mixture, whose rows had data of their own
+        return False
+    try:
+        likelihood = run.setup.supernovae()
+        now = likelihood.kernel.evaluate(*best_model(run))
+    except InputError:
+        return False
+    excess, logdet = (
+        run.best_fit.get(name + likelihood.suffix, value) - value
+        for name, value in [("sn_chi2", now.chi2), ("sn_logdet", now.logdet)]
+    )
+    if likelihood.offsets == "sample":  # sampled offsets fit a little worse than the best ones
+        excess = min(excess, 0)
+    return max(abs(excess), abs(logdet)) > SAME_CHI2
+
+
+def poor_fits(run: Run) -> list[str]:
+    """A sentence on each supernova sample whose errors do not match its scatter."""
+    notes = []
+    for likelihood in run.setup.supernova_likelihoods.values():
+        chi2, count = run.best_fit.get(f"sn_chi2{likelihood.suffix}"), len(likelihood.sample)
+        if chi2 is not None and (is_poor_fit(chi2, count) or is_too_good(chi2, count)):
+            notes.append(
+                f"Poor fit: χ² is {chi2:.0f} for the {count} distances of {likelihood.sample.label}"
+                f", so the errors may be too {'small' if chi2 > count else 'large'}."
+            )
+    return [] if notes and has_other_data(run) else notes

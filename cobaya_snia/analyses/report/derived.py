@@ -1,0 +1,90 @@
+"""Derived parameters that a chain lacks, or holds for other data, worked out from its rows."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ...components.supernovae.parameters import DERIVED
+from ...core.arrays import Array
+from ...core.cosmology import early
+from ...core.cosmology.dark_energy import MODELS, model_parameters
+from ...core.cosmology.distances import Distances
+from ...core.cosmology.expansion import LIGHT_SPEED, densities
+from ...core.errors import InputError
+from ...files.chains import Columns
+from .options import Setup
+
+
+def coefficients(likelihood: Any, values: Mapping[str, Any]) -> Array:
+    """A supernova likelihood's α and β, from one point or from columns."""
+    names = [name + likelihood.suffix for name in likelihood.kernel.names]
+    if missing := set(names).difference(values):
+        raise InputError(f"its chains do not hold {', '.join(sorted(missing))}")
+    return np.array([values[name] for name in names])
+
+
+def completed(setup: Setup, columns: Columns, is_post: bool) -> Columns:
+    """The columns, with `hrd` where the data measure it, and with the run's own `sn_chi2`."""
+    fixed = {name: np.full(len(columns["chi2"]), value) for name, value in setup.fixed.items()}
+    values = fixed | columns
+    if is_post:
+        columns = _after_post(setup, columns, values)
+    if "BAO" in setup.types and "CMB" not in setup.types and "H0" in values and "hrd" not in values:
+        with suppress(InputError):  # a user's w(z) or another theory, whose r_drag is not known
+            rdrag = values["rdrag"] if "rdrag" in values else _rdrag(setup, values)
+            columns = columns | {"hrd": values["H0"] / 100 * rdrag}
+    return columns
+
+
+def _after_post(setup: Setup, columns: Columns, values: Columns) -> Columns:
+    """Cobaya's `post` copies the derived columns of a likelihood that it removes or replaces.
+
+    Only a likelihood that it keeps lists its `output_params`.
+    """
+    kept = {name for each in setup.likelihoods.values() for name in each.get("output_params") or ()}
+    stale = {name for name in columns if name.startswith(tuple(DERIVED)) and name not in kept}
+    fresh: Columns = {}
+    for name, likelihood in setup.supernova_likelihoods.items():
+        names = [each + likelihood.suffix for each in DERIVED]
+        if stale.intersection(names):
+            rest, logdet = _beside_chi2(likelihood, values)
+            fresh |= dict(zip(names, [columns[f"chi2__{name}"] - rest, logdet], strict=True))
+    return {
+        name: fresh.get(name, column)
+        for name, column in columns.items()
+        if name in fresh or name not in stale
+    }
+
+
+def _beside_chi2(likelihood: Any, values: Columns) -> Array:
+    """-2 ln L less the quadratic form, and ln det C, in each row. Both depend on α and β alone."""
+    rows = coefficients(likelihood, values).reshape(-1, len(values["chi2"])).T
+    points, places = np.unique(rows, axis=0, return_inverse=True)
+    offsets = [0.0] * len(likelihood.kernel.offset_names) if likelihood.offsets == "sample" else []
+    # Any positive distances will do, and these cost nothing.
+    found = [likelihood.engine.evaluate(_linear, point, offsets) for point in points.tolist()]
+    return np.array([(each.total - each.chi2, each.logdet) for each in found])[places.ravel()].T
+
+
+def _linear(z: Array) -> Array:
+    """The angular diameter distance in Mpc of a luminosity distance c z / H0, with H0 = 70."""
+    return LIGHT_SPEED / 70 * z / (1 + z) ** 2
+
+
+def _rdrag(setup: Setup, values: Columns) -> Array:
+    """The sound horizon in Mpc that `Background` gave each row."""
+    if not setup.has_background or "ombh2" not in values:
+        raise InputError("its chains do not hold rdrag")
+    cosmology, model = setup.cosmology(values), MODELS[setup.built_in_model()]
+    solver = Distances(model, 0.0, early.Z_EARLIEST)
+    today = densities(cosmology.omegam, cosmology.H0, cosmology.omk)
+    own = [values[name] for name in model_parameters(model)]
+    rows = np.column_stack([values["ombh2"], *today, *own])
+    found = []
+    for baryons, matter, curvature, dark, *dark_energy in rows.tolist():
+        history = solver.solve(matter, curvature, dark, dark_energy)
+        scales = history and early.sound_horizon(history, baryons, matter, False)
+        found.append(scales[2] if scales else np.nan)
+    return np.array(found)

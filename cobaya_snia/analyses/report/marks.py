@@ -1,0 +1,69 @@
+"""Which of a run's constraints come from its priors, and not from its data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.inference.statistics import moments
+from .run import Parameter, Run
+
+ONLY_PRIOR = "Bounded only by its prior."
+PRIOR_LED = "Bounded mainly by its prior: the data do less than halve its variance."
+DEPENDS = "Depends on the prior of"
+PRIOR_EDGES = {  # by whether the pdf is still high at the lower edge, and at the upper one
+    (True, False): "The pdf runs into the lower edge of its prior.",
+    (False, True): "The pdf runs into the upper edge of its prior.",
+    (True, True): ONLY_PRIOR,
+}
+
+
+def prior_marks(run: Run) -> dict[str, list[str]]:
+    """The notes of each parameter that has a pdf. Too few samples say nothing of the priors."""
+    if run.is_sparse:
+        return {name: [] for name in run.varying}
+    own = {name: _own_mark(run, run.parameters[name]) for name in run.varying}
+    marks = {name: [mark] if mark else [] for name, mark in own.items()}
+    for name, causes in _causes(run, own).items():
+        marks[name] += [f"{DEPENDS} {' and '.join(causes)}."] if causes else []
+    return marks
+
+
+def _own_mark(run: Run, parameter: Parameter) -> str | None:
+    if parameter.prior_std and run.getdist.var(parameter.name) > parameter.prior_std**2 / 2:
+        return PRIOR_LED
+    density = run.getdist.get1DDensity(parameter.name)
+    at_bound = abs(density.x[[0, -1]] - parameter.bounds) < density.x[1] - density.x[0]
+    return PRIOR_EDGES.get(tuple(at_bound & (density.P[[0, -1]] > np.exp(-2))))
+
+
+def _causes(run: Run, own: Mapping[str, str | None]) -> dict[str, list[str]]:
+    """The parameters whose priors set over half the variance of each of the others.
+
+    For a sampled parameter, only those count that the data leave free, and the variance is also
+    taken with all the rest held fixed. That finds a flat direction, such as that of H0 and ombh2
+    under BAO alone, even where the errors of other parameters outweigh it.
+    """
+    sampled = [name for name in run.varying if run.parameters[name].sampled]
+    limited = [name for name in sampled if own[name]]
+    if not limited:
+        return {}
+    sketch, index = run.sketch, {name: i for i, name in enumerate(run.varying)}
+    _, covariance = moments(np.column_stack([sketch[n] for n in run.varying]), sketch.weights)
+    correlation = _normalised(covariance)
+    block = np.ix_(*2 * [[index[name] for name in sampled]])
+    shares = correlation**2
+    partial = _normalised(np.linalg.pinv(correlation[block], hermitian=True))
+    shares[block] = np.maximum(shares[block], partial**2)
+    free = [name for name in limited if own[name] in (ONLY_PRIOR, PRIOR_LED)]
+    return {
+        name: [n for n in (free if name in sampled else limited) if shares[i, index[n]] > 0.5]
+        for name, i in index.items()
+        if name not in free
+    }
+
+
+def _normalised(matrix: Any) -> Array:
+    scale = np.sqrt(matrix.diagonal())
+    return matrix / np.outer(scale, scale)

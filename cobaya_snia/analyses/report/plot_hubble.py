@@ -1,0 +1,100 @@
+"""The Hubble diagram and its residuals, drawn on given Axes."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
+
+from ...core.arrays import Array, Labels, Mask
+from ...core.errors import InputError
+from ...core.supernovae.hubble_diagram import HubbleDiagram, hubble_diagram
+from .best_fit import best_model, has_other_data
+from .run import Run
+from .style import colour, plain
+
+FEW, CROWD = 100, 3000  # supernovae: too few to bin, and too many for error bars
+# A bar would only hide other supernovae beyond this many median errors, and this many mag.
+VAGUE, VAGUE_MAG = 4, 0.5
+FAINT = "0.6"
+
+
+def best_diagram(run: Run) -> HubbleDiagram:
+    """The run's supernovae about its best fit."""
+    kernel, (distances, coefficients) = run.setup.supernovae().kernel, best_model(run)
+    if has_other_data(run):
+        raise InputError("the data now at its paths are not those that it was run on")
+    return hubble_diagram(kernel, coefficients, distances(kernel.sample.z_cmb))
+
+
+def plot_hubble_diagram(ax: Axes, residual_ax: Axes, run: Run) -> None:
+    """Distance moduli over the best-fit model, and their residuals with means in bins.
+
+    Every supernova is drawn: one beyond a panel's range is a triangle on its edge.
+    """
+    sample, diagram = run.setup.supernovae().sample, best_diagram(run)
+    z, errors = sample.z_cmb, diagram.errors
+    few, crowded = len(z) < FEW, len(z) > CROWD
+    flow = np.ones(len(z), bool) if sample.calibrator_mu is None else np.isnan(sample.calibrator_mu)
+    limit = max(round(VAGUE * np.median(errors), 1), VAGUE_MAG)
+    vague = errors > limit
+
+    grid = np.geomspace(0.9 * z.min(), 1.1 * z.max(), 100)
+    model = run.setup.cosmology(run.best_fit).distance_modulus(grid)
+    extents = (abs(diagram.residuals) + errors)[~vague]
+    reach = min(1.5 * np.quantile(extents, 0.97), 1.1 * extents.max())
+    ax.plot(grid, model, color="black", linewidth=0.8, label="Best fit", zorder=3)
+    ax.set(ylim=(model[0] - reach, model[-1] + reach), ylabel=r"$\mu$ [mag]")
+    residual_ax.axhline(0, color="black", linewidth=0.8, zorder=3)
+    residual_ax.set(ylim=(-reach, reach), ylabel=r"$\mu - \mu_\mathrm{model}$")
+
+    groups = _surveys(sample.surveys, z, flow & ~vague) | {"Cepheid hosts": ~flow & ~vague}
+    dots: Any = {"fmt": "o", "ms": 3 if few else 1.8, "mew": 0, "elinewidth": 0.9 if few else 0.35}
+    dots |= {"alpha": 1 if few else 0.6, "rasterized": crowded}
+    for panel, values in [(ax, diagram.moduli), (residual_ax, diagram.residuals)]:
+        for index, (label, rows) in enumerate(groups.items()):
+            if rows.any():
+                bars = None if crowded else errors[rows]
+                panel.errorbar(z[rows], values[rows], bars, label=label, c=colour(index), **dots)
+        if vague.any():
+            label = f"Error over {limit:g} mag, no bar ({vague.sum()})"
+            panel.errorbar(z[vague], values[vague], label=label, c=FAINT, zorder=1, **dots)
+        _mark_outliers(panel, z, values, "Residual" if panel is residual_ax else r"$\mu$")
+        _redshift_axis(panel, grid[0], grid[-1])
+    if not few:
+        _plot_means(residual_ax, diagram, z, flow)
+    residual_ax.set(xlabel=r"$z_\mathrm{CMB}$")
+    residual_ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5], symmetric=True))
+    ax.yaxis.set_major_locator(MaxNLocator(7, integer=True))
+
+
+def _surveys(surveys: Labels, z: Array, rows: Mask) -> dict[str, Mask]:
+    """The rows of each survey, nearest first, if colours can tell them apart."""
+    names = sorted(set(surveys[rows]), key=lambda name: np.median(z[surveys == name]))
+    groups = {plain(name): rows & (surveys == name) for name in names}
+    return groups if 1 < len(groups) <= 6 else {"Data": rows}
+
+
+def _mark_outliers(ax: Axes, z: Array, values: Array, quantity: str) -> None:
+    low, high = ax.get_ylim()
+    above, below, inset = values > high, values < low, 0.02 * (high - low)
+    label = f"{quantity} off the axes ({above.sum() + below.sum()})"
+    for rows, edge, marker in [(above, high - inset, "^"), (below, low + inset, "v")]:
+        if rows.any():
+            ax.plot(z[rows], np.full(rows.sum(), edge), marker, ms=3, c="0.15", mew=0, label=label)
+
+
+def _plot_means(ax: Axes, diagram: HubbleDiagram, z: Array, flow: Mask) -> None:
+    """Means in logarithmic bins of three or more supernovae, without the calibrators."""
+    shown = np.flatnonzero(np.bincount(diagram.bins[flow]) >= 3)
+    centres = [np.median(z[diagram.bins == each]) for each in shown]
+    means, errors = diagram.means[shown], diagram.mean_errors[shown]
+    style: Any = {"fmt": "o", "ms": 3.5, "color": "black", "mfc": "white", "elinewidth": 0.9}
+    ax.errorbar(centres, means, errors, zorder=4, label="Binned means", **style)
+
+
+def _redshift_axis(ax: Axes, low: float, high: float) -> None:
+    ax.set(xscale="log", xlim=(low, high))
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    ax.xaxis.set_minor_formatter(NullFormatter())
