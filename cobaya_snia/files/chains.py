@@ -18,7 +18,10 @@ from .output import refuse_overwrite, staged
 Info = dict[str, Any]
 Columns = dict[str, Array]
 FORMAT_KEY, FORMAT = "cobaya_snia_format", 1
-ENDINGS = r"(^|\.)(updated\.yaml|input\.yaml|\d+\.txt|checkpoint|progress|covmat)$"
+ENDINGS = (
+    r"(^|\.)((minimize\.)?(updated|input)\.yaml|\d+\.txt|(minimum|bestfit)(\.txt)?"
+    r"|checkpoint|progress|covmat|logZ)$"
+)
 
 
 class _Loader(yaml.SafeLoader):
@@ -64,13 +67,16 @@ def _chain_files(root: Path) -> list[Path]:
     return sorted(found, key=lambda file: (len(file.name), file.name))
 
 
-def read_info(root: Path, ending: str = "updated.yaml") -> Info:
-    """A run's options, as plain data."""
-    path = _beside(root, ending)
+def _read_yaml(path: Path) -> Any:
     try:
-        info = yaml.load(path.read_bytes(), _Loader)
+        return yaml.load(path.read_bytes(), _Loader)
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid yaml: {error}") from error
+
+
+def read_info(root: Path, ending: str = "updated.yaml") -> Info:
+    """A run's options, as plain data."""
+    info = _read_yaml(path := _beside(root, ending))
     if not isinstance(info, dict) or not all(
         isinstance(info.get(block), dict) for block in ("params", "likelihood")
     ):
@@ -125,13 +131,31 @@ def read_chains(root: Path, sampled: Sequence[str]) -> list[Columns]:
     return chains
 
 
-def read_minima(root: Path) -> tuple[list[dict[str, float]], Info | None]:
-    """The points that `cobaya-run --minimize` left beside the chains, and its options."""
+def read_minima(root: Path, markov: bool) -> tuple[list[dict[str, float]], Info | None]:
+    """The best fits beside the chains, and the options of `cobaya-run --minimize` if it ran.
+
+    A sampler that gives the evidence stores its own. Markov chains that replace it do not
+    delete that one, which may be of another posterior.
+    """
+    described = _beside(root, "minimize.updated.yaml").is_file()
+    if markov and not described and _beside(root, "logZ").is_file():
+        return [], None
     paths = [_beside(root, ending) for ending in ("minimum.txt", "bestfit.txt")]
     tables = [_read_table(path) for path in paths if path.is_file()]
     points = [{name: float(column[0]) for name, column in t.items()} for t in tables if t]
-    described = points and _beside(root, "minimize.updated.yaml").is_file()
-    return points, read_info(root, "minimize.updated.yaml") if described else None
+    return points, read_info(root, "minimize.updated.yaml") if points and described else None
+
+
+def read_evidence(root: Path) -> tuple[float, float] | None:
+    """ln Z and its error, from ROOT.logZ as Cobaya's PolyChord wrapper writes it."""
+    if not (path := _beside(root, "logZ")).is_file():
+        return None
+    found = _read_yaml(path)
+    try:
+        value, std = np.asarray_chkfinite([found["logZ"], found["logZstd"]], float).tolist()
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} does not hold the numbers logZ and logZstd.") from error
+    return value, std
 
 
 def write_chains(

@@ -8,10 +8,11 @@ from .figures import (
     tomography_figure,
     triangle_figure,
 )
+from .load import load_run
 from .plot_hubble import plot_hubble_diagram
 from .plot_pdfs import parameter_label, plot_contours, plot_pdf, view_range
 from .plot_redshift import band, plot_band, plot_tomography
-from .run import Run, load_run
+from .run import Run
 from .style import colour, panels, paper_style, save_figure
 from .summary import ParameterSummary, RunSummary, compare, summarise
 from .summary_tables import (

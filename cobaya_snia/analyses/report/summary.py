@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.cosmology.dark_energy import MODELS
-from ...core.inference.statistics import Pivot, figure_of_merit, moments, pivot
+from ...core.inference.statistics import Pivot, effective_size, figure_of_merit, moments, pivot
 from .best_fit import has_other_data, poor_fits
 from .bias import Bias
 from .marks import DEPENDS, PRIOR_LED, prior_marks
@@ -64,6 +64,9 @@ class RunSummary:
     minimised: bool
     free_parameters: int
     data_points: int | None
+    effective_size: float | None = None  # of samples that are not Markov chains
+    log_evidence: float | None = None  # ln Z, where the sampler gives it
+    log_evidence_error: float | None = None
     fom: float | None = None
     pivot: Pivot | None = None
     fom_notes: list[str] = field(default_factory=list)
@@ -89,6 +92,7 @@ def summarise(run: Run, truth: Mapping[str, float] | None = None) -> RunSummary:
         )
         for name, parameter in run.parameters.items()
     }
+    log_evidence, error = run.evidence or (None, None)
     summary = RunSummary(
         root=run.root,
         label=run.label,
@@ -103,6 +107,9 @@ def summarise(run: Run, truth: Mapping[str, float] | None = None) -> RunSummary:
         minimised=run.minimised,
         free_parameters=sum(parameter.sampled for parameter in run.parameters.values()),
         data_points=run.setup.data_points,
+        effective_size=effective_size(run.weights) if run.rminus1 is None else None,
+        log_evidence=log_evidence,
+        log_evidence_error=error,
     )
     if not (pair := dark_energy_pair(run)):
         return summary

@@ -132,8 +132,15 @@ def comparison_table(summaries: Sequence[RunSummary], likelihood: bool = False) 
     return table.transposed() if len(summaries) > len(rows) else table
 
 
+def _evidence_cell(summary: RunSummary) -> Cell | str:
+    value, error = summary.log_evidence, summary.log_evidence_error
+    if value is None or error is None:
+        return ""
+    return interval(value, value - error, value + error, error or 1e-3, summary.notes)
+
+
 def fit_table(summaries: Sequence[RunSummary]) -> Table:
-    """Convergence, the best χ², and how runs on the same data compare."""
+    """Convergence, the best χ², the evidence, and how runs on the same data compare."""
     minimised = {summary.label: summary.minimised for summary in summaries}
     rows = []
     for summary in summaries:
@@ -141,17 +148,20 @@ def fit_table(summaries: Sequence[RunSummary]) -> Table:
         row: list[Cell | str] = [
             summary.label,
             "" if summary.rminus1 is None else Cell(f"{summary.rminus1:.2g}", None, summary.notes),
+            Cell(f"{size:,.0f}", None, summary.notes) if (size := summary.effective_size) else "",
             str(summary.free_parameters),
             number(summary.chi2, 0.1, [*summary.notes, *rough]),
+            _evidence_cell(summary),
         ]
         if (found := summary.comparison) and found.reference != summary.label:
             rough = rough if minimised[found.reference] else [BEST_SAMPLE]
             deltas = (found.delta_chi2, found.delta_aic, found.delta_bic)
             row.append(found.reference)
             row += [number(delta, 0.1, rough) or Cell("none", None, [NO_COUNT]) for delta in deltas]
-        rows.append(row + [""] * (8 - len(row)))
+        rows.append(row + [""] * (10 - len(row)))
     header: list[Cell | str] = [
-        *("Run", Cell("R-1", "R-1"), "Parameters", Cell("Best -2 ln L", r"\min(-2 \ln L)")),
+        *("Run", Cell("R-1", "R-1"), "Effective samples", "Parameters"),
+        *(Cell("Best -2 ln L", r"\min(-2 \ln L)"), Cell("ln Z", r"\ln Z")),
         *("Against", Cell("Δχ²", r"\Delta\chi^2"), "ΔAIC", "ΔBIC"),
     ]
     return Table("Fit", header, rows, _data_of_all(summaries)).without_empty_columns()

@@ -12,8 +12,9 @@ from ...files.chains import find_root
 from ...files.output import refuse_overwrite, staged, write_text
 from .bias import Bias, expected_bias
 from .contents import FIGURE_FILE, exhibits
+from .load import load_run
 from .page import figure_html, page
-from .run import Run, load_run
+from .run import Run
 from .style import paper_style, save_figure
 from .summary import RunSummary, compare, summarise
 from .summary_tables import summary_tables
