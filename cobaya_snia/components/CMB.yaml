@@ -1,6 +1,6 @@
 # The CMB, compressed to three numbers. Samples H0 and ombh2.
 
-# planck2018, planck2015, chen2019 or zhai2019
+# planck2018, lemos2023, planck2015, chen2019 or zhai2019
 dataset: planck2018
 
 # Or your own measurements: rows of [value, error, observable], here or in a file, such as

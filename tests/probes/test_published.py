@@ -119,6 +119,12 @@ def test_desi_and_the_cmb_prefer_evolving_dark_energy():
     assert evolving.values["w", "wa"] == pytest.approx([-0.445, -1.644], abs=0.02)
 
 
+def test_lemos_and_lewiss_own_matter_density_weakens_that_preference():
+    data = {BAO: None, CMB: {"dataset": "lemos2023"}}
+    constant, evolving = (best_fit(model_of(data, m)) for m in ("lcdm", "cpl"))
+    assert constant.fval - evolving.fval == pytest.approx(6.60, abs=0.02)
+
+
 @pytest.mark.parametrize("probe", [CMB, GC, BAO])
 @pytest.mark.parametrize("dark_energy", MODELS)
 def test_every_sampled_parameter_moves_each_probe(probe, dark_energy):

@@ -45,15 +45,23 @@ def _desi_dr2() -> Measurements:
     return Measurements(rows, covariance, source="DESI Collaboration (2025), arXiv:2503.14738")
 
 
+def _early_lcdm(ombch2: float, source: str) -> Measurements:
+    """Lemos & Lewis's Planck PR4 chain, which assumes nothing about the late universe."""
+    # Published for θ*, and thetastar is 100 θ*.
+    covariance = 1e-9 * _symmetric(0.006621, 0.12444, -1.1929, 21.344, -94.001, 1488.4)
+    return Measurements(
+        _rows(thetastar=1.041027, ombh2=0.02223208, ombch2=ombch2),
+        covariance * np.outer([100, 1, 1], [100, 1, 1]),
+        source=source,
+    )
+
+
 CMB_SETS = {
-    "planck2018": Measurements(
-        _rows(thetastar=1.041027, ombh2=0.02223208, ombch2=0.14207901),
-        # Published for θ*, and thetastar is 100 θ*.
-        1e-9
-        * _symmetric(0.006621, 0.12444, -1.1929, 21.344, -94.001, 1488.4)
-        * np.outer([100, 1, 1], [100, 1, 1]),
-        source="DESI Collaboration (2025), arXiv:2503.14738, after Lemos & Lewis (2023)",
+    # DESI's figure for ωb + ωc is that chain's ωm, which includes the massive neutrino.
+    "planck2018": _early_lcdm(
+        0.14207901, "DESI Collaboration (2025), arXiv:2503.14738, after Lemos & Lewis (2023)"
     ),
+    "lemos2023": _early_lcdm(0.141434, "Lemos & Lewis (2023), arXiv:2302.12911"),
     "planck2015": Measurements(
         _rows(la=301.77, R=1.7482, ombh2=0.02226),
         _covariance([0.090, 0.0048, 0.00016], 0.3996, -0.3181, -0.6891),
