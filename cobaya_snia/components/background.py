@@ -7,19 +7,22 @@ from typing import Any
 
 import numpy as np
 from cobaya.likelihood import AbsorbUnusedParamsLikelihood
+from cobaya.model import Model
 from cobaya.theory import Provider, Theory
 from cobaya.tools import PythonPath
 
 from ..core.arrays import Array
 from ..core.cosmology import early
-from ..core.cosmology.dark_energy import MODELS, dark_energy_model, model_parameters
+from ..core.cosmology.dark_energy import dark_energy_model, model_parameters
 from ..core.cosmology.distances import Distances, History
 from ..core.cosmology.early_fit import BARYONS, MATTER
 from ..core.cosmology.expansion import LIGHT_SPEED, NEUTRINO_MASS, densities, radiation_slope
 from ..core.cosmology.universe import deceleration
 from ..core.errors import InputError, check_choice
 from ..core.inference.laplace import laplace_covariance
-from .base import mistake, reported
+from .assumptions import assumed, check_assumed
+from .base import Component, mistake, reported
+from .links import is_blind, refuse_unseen
 from .parameters import cosmology_defaults, dark_energy_defaults
 
 _UNSEEN_H0 = 70.0
@@ -34,7 +37,7 @@ def _load_model(name: str | type) -> type:
         return dark_energy_model(name)
 
 
-class Background(Theory):
+class Background(Component, Theory):
     """The expansion history under a choice of dark energy, with a sound horizon fitted to CAMB."""
 
     file_base_name = "background"
@@ -64,12 +67,10 @@ class Background(Theory):
         self._has_warned = False
 
     def get_can_support_params(self) -> list[str]:
-        return ["omegam", "omch2", "H0", "ombh2", "omk", *self._names, *self._foreign_names()]
+        return ["omegam", "omch2", "H0", "ombh2", "omk", *self._names, *assumed(self._model)]
 
-    def _foreign_names(self) -> list[str]:
-        """Parameters of the other built-in models, taken only to say why they are refused."""
-        is_built_in = self._model in MODELS.values()
-        return [name for name in ("w", "wa") if is_built_in and name not in self._names]
+    def _check_run(self, model: Model, likelihoods: dict[str, Any]) -> None:
+        check_assumed(model, assumed(self._model), self.dark_energy)
 
     def get_can_provide_params(self) -> list[str]:
         return ["q0", "omegal", "H0", "omegam", "omch2", *_EARLY]
@@ -92,36 +93,34 @@ class Background(Theory):
         self._needs_angle = bool(self._wanted & _LAST_SCATTERING)
         self._needs_omch2 = self._needs_early or "omch2" in self._wanted
         with reported(self.log):
-            self._check_inputs(provider.model.likelihood)
+            self._check_inputs(provider.model)
         z_grid = early.Z_EARLIEST if self._needs_early else 0.0
         self._distances = Distances(self._model, self._z_max, z_grid)
         if self._needs_early and "omch2" not in self.input_params:
             self.mpi_info("The sound horizon adds the prior %g < omch2 < %g.", *self._omch2_limits)
 
-    def _check_inputs(self, likelihoods: Any) -> None:
-        """Refuse to run with a parameter that matters left at a default that nobody chose."""
+    def _check_inputs(self, model: Model) -> None:
+        """Refuse to run with a parameter that matters left at a default that nobody chose.
+
+        Refuse, too, to sample one that does not matter.
+        """
         given = set(self.input_params)
         if {"omegam", "omch2"} <= given:
             raise InputError(
                 "omegam and omch2 cannot both be given. To sample omch2, "
                 "add `omegam: {derived: true}` under params."
             )
-        if foreign := [name for name in self._foreign_names() if name in given]:
-            raise InputError(
-                f"dark_energy: {self.dark_energy} has no parameter {' or '.join(foreign)}. Choose "
-                f"a model that has, such as `dark_energy: {'cpl' if 'wa' in foreign else 'wcdm'}`."
-            )
         reasons = dict.fromkeys(self._names, "the dark-energy model")
         if "omch2" not in given:
             reasons["omegam"] = "the expansion history"
         if physical := sorted(self._wanted & _EARLY | (self._wanted | given) & {"omch2"}):
             reasons["H0"] = reasons["ombh2"] = physical[0]
-        for name, like in likelihoods.items():
-            is_blind = getattr(like, "_blind_to_H0", isinstance(like, AbsorbUnusedParamsLikelihood))
-            if not is_blind:
+        for name, like in model.likelihood.items():
+            if not is_blind(like) and not isinstance(like, AbsorbUnusedParamsLikelihood):
                 reasons["H0"] = name
         if missing := [f"{p} (for {why})" for p, why in reasons.items() if p not in given]:
             raise InputError(f"Give a value or a prior under params to {' and '.join(missing)}.")
+        refuse_unseen(model, {"H0", "ombh2"} - reasons.keys(), self)
 
     def calculate(self, state: dict, want_derived: bool = True, **params: float) -> bool:
         H0 = params.get("H0", _UNSEEN_H0)

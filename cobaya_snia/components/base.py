@@ -1,15 +1,20 @@
-"""What every Cobaya class of the package shares: how it stops a run on a user's mistake."""
+"""What every Cobaya class of the package shares: it checks its run, and stops on a mistake."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from logging import Logger
 from types import TracebackType
 from typing import Any
 
 from cobaya.log import LoggedError, exception_handler, is_debug
+from cobaya.model import Model
 
 from ..core.errors import InputError
+from .context import current_model
+from .names import refuse_unused
+from .overlap import refuse_overlap, with_kept
+from .resuming import Resumable
 
 
 def mistake(log: Logger, message: object) -> LoggedError:
@@ -28,19 +33,26 @@ def reported(log: Logger) -> Iterator[None]:
         raise mistake(log, error) from None
 
 
-def refuse_overlap(likelihood: Any, shared_with: Callable[[Any], str | None]) -> None:
-    """Stop if `shared_with` finds data in another likelihood too, unless one is `independent`."""
-    log, independent = likelihood.log, likelihood.independent
-    if not isinstance(independent, bool):
-        raise mistake(log, f"independent: {independent!r} is not true or false.")
-    for name, other in likelihood.provider.model.likelihood.items():
-        is_cleared = other is likelihood or independent or getattr(other, "independent", False)
-        if not is_cleared and (shared := shared_with(other)):
-            raise mistake(
-                log,
-                f"{likelihood} and {name} share {shared}, which would count twice. Drop one, or "
-                "set `independent: true` here if they really are independent.",
-            )
+class Component(Resumable):
+    """A mixin, to go before Cobaya's base class, for the parts of a cosmological model."""
+
+    log: Logger
+
+    def initialize_with_params(self: Any) -> None:
+        """The first of ours checks the whole model, before Cobaya's vaguer errors can arise."""
+        model = current_model()
+        ours = [each for each in model.components if isinstance(each, Component)] if model else []
+        if model and ours and ours[0] is self:
+            with reported(self.log):
+                likelihoods = with_kept(model)
+                refuse_overlap(likelihoods, model)
+                refuse_unused(model)
+            for each in ours:
+                with reported(each.log):
+                    each._check_run(model, likelihoods)
+
+    def _check_run(self, model: Model, likelihoods: dict[str, Any]) -> None:
+        """Raise an `InputError` if this cannot join them. They include those that `post` keeps."""
 
 
 def _handle_briefly(

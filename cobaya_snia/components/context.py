@@ -1,20 +1,67 @@
-"""The whole input of the run whose defaults are being worked out.
+"""What Cobaya is in the middle of: the input being filled, the model being built, or a `post`.
 
-Cobaya shows `get_modified_defaults` only the class's own block. Some defaults also depend on the
-`params` block, or on the stored run that is being resumed, and Cobaya has no hook for those.
+Cobaya shows a class only its own block. Some defaults and checks also depend on the `params`
+block, on a stored run, or on the likelihoods that `post` keeps, and Cobaya has no hook for those.
+So they are read from the variables of its running functions, here and nowhere else.
 """
 
 import sys
 from collections.abc import Mapping
 from traceback import walk_stack
-from typing import Any
+from typing import Any, NamedTuple
 
-from cobaya.input import update_info
+from cobaya.model import Model
+from cobaya.output import Output
+
+
+class Filling(NamedTuple):
+    """Where Cobaya has got to in filling an input with defaults."""
+
+    kind: str  # theory or likelihood
+    name: str  # of the block that is being filled
+    earlier: Mapping[str, Any]  # the filled blocks of that kind
+    copy: dict[str, Any]  # of the input; its `params` are merged last
+
+
+class Running(NamedTuple):
+    """A call of `cobaya.run`."""
+
+    info: dict[str, Any]  # what it will store as ROOT.input.yaml
+    output: Output
+    sampler: str
+    allow_changes: bool
+
+
+def _variables(module: str, function: str) -> Mapping[str, Any]:
+    """The variables of the innermost running call of one of Cobaya's functions, if any."""
+    for frame, _ in walk_stack(sys._getframe()):
+        if frame.f_code.co_qualname == function and frame.f_globals["__name__"] == module:
+            return frame.f_locals
+    return {}
 
 
 def current_input() -> Mapping[str, Any]:
     """The input that Cobaya is filling with defaults; empty outside that, as in `cobaya-doc`."""
-    for frame, _ in walk_stack(sys._getframe()):
-        if frame.f_code is update_info.__code__:
-            return frame.f_locals["info"]
-    return {}
+    return _variables("cobaya.input", "update_info").get("info", {})
+
+
+def current_filling() -> Filling | None:
+    found = _variables("cobaya.input", "update_info")
+    names = "block", "name", "updated", "input_info"
+    return Filling(*(found[name] for name in names)) if found else None
+
+
+def current_run() -> Running | None:
+    found = _variables("cobaya.run", "run")
+    names = "info", "out", "which_sampler", "allow_changes"
+    return Running(*(found[name] for name in names)) if "out" in found else None
+
+
+def current_model() -> Model | None:
+    """The model that is being built."""
+    return _variables("cobaya.model", "Model.__init__").get("self")
+
+
+def likelihoods_after_post() -> Mapping[str, Any]:
+    """Inside `post`, the blocks of the likelihoods that it keeps or adds; otherwise none."""
+    return _variables("cobaya.post", "post").get("out_combined", {}).get("likelihood", {})

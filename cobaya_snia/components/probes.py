@@ -2,19 +2,25 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from cobaya.likelihood import Likelihood
+from cobaya.model import Model
 from cobaya.theory import Provider
+from cobaya.tools import resolve_packages_path
 
 from ..core.arrays import Array
 from ..core.errors import InputError, check_choice
 from ..core.probes.gaussian import GaussianPrior, Measurements
 from ..core.probes.published import BAO_SETS, BBN_SETS, CMB_SETS, GC_SETS
-from .base import mistake, refuse_overlap, reported
+from .assumptions import check_early_physics
+from .base import Component, mistake, reported
+from .context import current_input
+from .links import given_params, linked, refuse_unlinked
 from .parameters import cosmology_defaults
 
 _OWN_DATA = ("measurements", "measurements_file")
@@ -23,11 +29,10 @@ _OWN_OPTIONS = (*_OWN_DATA, "cov", "cov_file", "invcov_file", "rs_fid")
 _SAME_GALAXIES = 0.15
 
 
-class GaussianProbe(Likelihood):
+class GaussianProbe(Component, Likelihood):
     """A published set of measurements, or the user's own."""
 
     _sets: Mapping[str, Measurements]
-    _sampled: tuple[str, ...] = ("H0", "ombh2")
 
     dataset: Any
     measurements: Any
@@ -43,8 +48,11 @@ class GaussianProbe(Likelihood):
         options = defaults | dict(input_options or {})
         if any(options[name] is not None for name in _OWN_DATA):
             defaults["dataset"] = None
-        sampled = ["hrd"] if options.get("sound_horizon") == "free" else cls._sampled
-        defaults["params"] = cosmology_defaults(*sampled)
+        with suppress(InputError):  # `initialize` meets the same mistake, and reports it
+            packages = current_input().get("packages_path") or resolve_packages_path()
+            data = cls._load(defaults | dict(input_options or {}), packages)
+            prior = GaussianPrior(data, free_ruler=options.get("sound_horizon") == "free")
+            defaults["params"] = linked(cosmology_defaults(*_seen(set(prior.quantities))))
         return defaults
 
     @classmethod
@@ -58,7 +66,7 @@ class GaussianProbe(Likelihood):
         with reported(self.log):
             ruler = getattr(self, "sound_horizon", "computed")
             check_choice("sound_horizon", ruler, ["computed", "free"])
-            self.data = data = self._load()
+            self.data = data = self._load(vars(self), self.packages_path)
             try:
                 self._prior = GaussianPrior(data, free_ruler=ruler == "free")
             except InputError as error:
@@ -68,31 +76,26 @@ class GaussianProbe(Likelihood):
         self._blind_to_H0 = {"ombh2", "hrd", "H0"}.issuperset(self._quantities)
         self.mpi_info("%d measurement(s) from %s", len(data.rows), data.source)
 
-    def _load(self) -> Measurements:
-        own = {
-            name: value for name in _OWN_OPTIONS if (value := getattr(self, name, None)) is not None
-        }
-        if self.dataset is not None or not own:
-            check_choice("dataset", self.dataset, self._sets)
+    @classmethod
+    def _load(cls, options: Mapping[str, Any], packages: str | None) -> Measurements:
+        own = {name: value for name in _OWN_OPTIONS if (value := options.get(name)) is not None}
+        if (dataset := options["dataset"]) is not None or not own:
+            check_choice("dataset", dataset, cls._sets)
             if own:
                 raise InputError(
                     f"{next(iter(own))} is for your own measurements, "
-                    f"and cannot go with dataset: {self.dataset}."
+                    f"and cannot go with dataset: {dataset}."
                 )
-            return self._sets[self.dataset]
+            return cls._sets[dataset]
 
         from ..files.probes import load_measurements  # slow to import, and seldom needed
 
         rs_fid = own.pop("rs_fid", 1.0)
         if isinstance(rs_fid, bool) or not isinstance(rs_fid, int | float) or not rs_fid > 0:
             raise InputError(f"rs_fid: {rs_fid!r} is not a positive number.")
-        own |= {name: self._find(str(own[name])) for name in own if name.endswith("_file")}
+        files = [name for name in own if name.endswith("_file")]
+        own |= {name: _find(str(own[name]), options["path"], packages) for name in files}
         return replace(load_measurements(**own), rs_fid=rs_fid)
-
-    def _find(self, name: str) -> Path:
-        if not self.path and self.packages_path and name.startswith("bao_data/"):
-            return Path(self.packages_path, "data", name)
-        return Path(self.path or "", name).expanduser()
 
     def get_requirements(self) -> dict[str, Any]:
         needs: dict[str, Any] = dict.fromkeys(self._quantities)
@@ -108,7 +111,11 @@ class GaussianProbe(Likelihood):
         if len(self._z):
             self._angular = provider.get_angular_diameter_distance
             self._hubble = provider.get_Hubble
-        refuse_overlap(self, self._shared_with)
+
+    def _check_run(self, model: Model, likelihoods: dict[str, Any]) -> None:
+        refuse_unlinked(model, self)
+        if isinstance(self, CMB):
+            check_early_physics(model, counts_neutrinos="omegam" in self._quantities)
 
     def _shared_with(self, other: Any) -> str | None:
         if kinds := {"CMB", "BBN"}.intersection(self.type_list, other.type_list):
@@ -131,6 +138,23 @@ class GaussianProbe(Likelihood):
         if math.isnan(chi2):
             raise mistake(self.log, f"A distance or parameter is not positive at {params}.")
         return -chi2 / 2
+
+
+def _find(name: str, folder: str | None, packages: str | None) -> Path:
+    if not folder and packages and name.startswith("bao_data/"):
+        return Path(packages, "data", name)
+    return Path(folder or "", name).expanduser()
+
+
+def _seen(quantities: set[str]) -> list[str]:
+    """The parameters, besides those of the distances' shape, on which these quantities depend."""
+    computed = quantities - {"hrd", "H0", "ombh2"} - (given_params() & {"rdrag"})
+    seen = {
+        "H0": computed or "rdrag" in quantities,
+        "ombh2": computed or "ombh2" in quantities,
+        "hrd": "hrd" in quantities,
+    }
+    return [name for name, is_seen in seen.items() if is_seen]
 
 
 def _survey_redshifts(likelihood: Any) -> Array:
@@ -168,4 +192,3 @@ class BBN(GaussianProbe):
     """The baryon density from big-bang nucleosynthesis."""
 
     _sets = BBN_SETS
-    _sampled = ("ombh2",)

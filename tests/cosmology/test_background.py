@@ -118,7 +118,7 @@ def test_an_impossible_universe_has_zero_likelihood(point):
         ({"omch2": 0.12, "ombh2": 0.022, "H0": 68}, True, "cannot both be given"),
         ({"omegam": {"derived": True}}, True, "omegam"),
         ({"w": -0.9}, True, "lcdm has no parameter w. .* `dark_energy: wcdm`"),
-        ({"nnu": 4}, True, "anything to use"),
+        ({"nnu": 4}, True, "assumes nnu = 3.044"),
     ],
 )
 def test_no_parameter_that_matters_is_hidden_or_ignored(params, blind, cause):

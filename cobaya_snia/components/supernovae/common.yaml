@@ -1,5 +1,7 @@
 # marginalize; or sample, which adds M1, and M2 for hosts above the mass step
 offsets: marginalize
+# true samples H0 and the absolute magnitude Mb instead, as in Cobaya's sn.*, for a prior on Mb
+use_abs_mag: false
 
 # Cuts: keep z_min < z_cmb <= z_max in the listed surveys, less the excluded names
 z_min:

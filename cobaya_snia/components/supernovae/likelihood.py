@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from itertools import takewhile
 from math import isfinite
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from cobaya import mpi
 from cobaya.likelihood import Likelihood
+from cobaya.model import Model
 from cobaya.theory import Provider
 from threadpoolctl import threadpool_limits
 
@@ -20,7 +22,11 @@ from ...core.supernovae.population import fit_population
 from ...core.supernovae.sample import Sample
 from ...core.supernovae.tuning import Tuned
 from ...files.supernovae.refits import refit
-from ..base import mistake, reported
+from ..base import Component, mistake, reported
+from ..context import current_filling
+from ..links import linked
+from ..parameters import cosmology_defaults
+from . import magnitude
 from .parameters import DERIVED, Nuisance
 
 Options = Mapping[str, Any]
@@ -35,7 +41,7 @@ _STANDARDISING = {
 }
 
 
-class SupernovaLikelihood(Likelihood):
+class SupernovaLikelihood(Component, Likelihood):
     """A subclass says how to read its sample, and which yaml files hold its options."""
 
     _option_files: ClassVar[tuple[str, ...]] = ()
@@ -49,6 +55,7 @@ class SupernovaLikelihood(Likelihood):
     bins: Any
     population_widths: Any
     offsets: Any
+    use_abs_mag: Any
     z_min: Any
     z_max: Any
     exclude: Any
@@ -80,12 +87,20 @@ class SupernovaLikelihood(Likelihood):
         except InputError:  # `initialize` meets the same mistake, and reports it
             return defaults
         evolution = Evolution.from_options(options["evolution"], options["bins"])
-        params = cls.nuisance(options).defaults(options["statistic"], evolution, options["offsets"])
-        suffix = options["suffix"]
+        nuisance, suffix, filling = cls.nuisance(options), options["suffix"], current_filling()
+        earlier = filling.earlier.values() if filling else ()
+        if any("sn_chi2" + suffix in (block.get("params") or ()) for block in earlier):
+            return defaults  # `_check_run` asks for a suffix, unless the two overlap anyway
+        offsets = "marginalize" if options["use_abs_mag"] else options["offsets"]
+        params = nuisance.defaults(options["statistic"], evolution, offsets)
+        shared = defaults.get("params", {})
+        if options["use_abs_mag"]:
+            params |= magnitude.magnitude_defaults(nuisance.offset_names)
+            shared = cosmology_defaults("H0") | shared
         for info in params.values() if suffix else ():
             info["latex"] += rf"\,(\mathrm{{{suffix.strip('_').replace('_', ' ')}}})"
         own = {name + suffix: info for name, info in params.items()}
-        return defaults | {"params": own | defaults.get("params", {})}
+        return defaults | {"params": own | linked(shared)}
 
     def initialize(self) -> None:
         options = _STANDARDISING | vars(self)
@@ -97,9 +112,13 @@ class SupernovaLikelihood(Likelihood):
             self.sample = sample
             self.kernel = self._kernel(options)
         self.engine: Engine = self.kernel if self.exact else Tuned(self.kernel)
-        self._blind_to_H0 = sample.calibrator_mu is None
+        self._blind_to_H0 = sample.calibrator_mu is None and not self.use_abs_mag
         self._names = [name + self.suffix for name in self.kernel.names]
         sampled = self.kernel.offset_names if self.offsets == "sample" else []
+        self._constant = 0.0
+        if self.use_abs_mag:
+            self.offsets, sampled = "sample", magnitude.NAMES[: len(self.kernel.offset_names)]
+            self._constant = magnitude.constant(self.kernel) if self._fisher_term else 0.0
         self._offset_names = [name + self.suffix for name in sampled]
         self._derived_names = [name + self.suffix for name in DERIVED]
         # Idle BLAS threads spin, and on a shared core that slows a Cholesky a hundredfold.
@@ -139,6 +158,15 @@ class SupernovaLikelihood(Likelihood):
     def get_can_provide_params(self) -> list[str]:
         return self._derived_names
 
+    def _check_run(self, model: Model, likelihoods: dict[str, Any]) -> None:
+        for other in takewhile(lambda each: each is not self, likelihoods.values()):
+            if isinstance(other, SupernovaLikelihood) and other.suffix == self.suffix:
+                raise InputError(
+                    f"{other} and {self} would have parameters of the same names. Give {self} a "
+                    f"suffix of its own, as in `suffix: {self.suffix}_2`."
+                )
+        magnitude.check_magnitude(self, model, likelihoods)
+
     def initialize_with_provider(self, provider: Provider) -> None:
         super().initialize_with_provider(provider)
         self._distances = provider.get_angular_diameter_distance
@@ -155,14 +183,14 @@ class SupernovaLikelihood(Likelihood):
     def calculate(self, state: dict, want_derived: bool = True, **params: float) -> None:
         offsets = []
         if self._hubble:
-            shift = magnitude_shift(self._hubble(_TODAY, "1/Mpc")[0])
+            shift = 0 if self.use_abs_mag else magnitude_shift(self._hubble(_TODAY, "1/Mpc")[0])
             offsets = [params[name] + shift for name in self._offset_names]
         coefficients = [params[name] for name in self._names]
         try:
             total, chi2, logdet = self.engine.evaluate(self._distances, coefficients, offsets)
         except InputError as error:
             raise mistake(self.log, error) from None
-        state["logp"] = -total / 2
+        state["logp"] = -(total + self._constant) / 2
         state["derived"] = {self._derived_names[0]: chi2, self._derived_names[1]: logdet}
 
     def logp(self, _derived: dict | None = None, **params: float) -> float:
@@ -204,8 +232,9 @@ def _check_options(options: Options) -> None:
     for name in ("dataset_file", "path", "table", "covariance", "fits"):
         if not isinstance(options.get(name), str | os.PathLike | None):
             raise InputError(f"{name}: {options[name]!r} is not a path.")
-    if not isinstance(options["exact"], bool):
-        raise InputError(f"exact: {options['exact']!r} is not true or false.")
+    for name in ("exact", "use_abs_mag"):
+        if not isinstance(options[name], bool):
+            raise InputError(f"{name}: {options[name]!r} is not true or false.")
     if not isinstance(options["suffix"], str) or not f"a{options['suffix']}".isidentifier():
         raise InputError(f"suffix: {options['suffix']!r} cannot end the name of a parameter.")
     match options["population_widths"]:

@@ -2,10 +2,7 @@
 
 from typing import Any
 
-from cobaya.theory import Provider
-
 from ...core.supernovae.sample import Sample
-from ..base import refuse_overlap
 from ..installable import Installable
 from .likelihood import SupernovaLikelihood
 
@@ -13,13 +10,9 @@ _SAME_REDSHIFT = 0.01
 
 
 class CountedOnce(SupernovaLikelihood):
-    """A supernova likelihood that checks itself against the others of its run."""
+    """A supernova likelihood that knows what it shares with the others of its run."""
 
     independent: Any
-
-    def initialize_with_provider(self, provider: Provider) -> None:
-        super().initialize_with_provider(provider)
-        refuse_overlap(self, self._shared_with)
 
     def _shared_with(self, other: Any) -> str | None:
         """Every release holds supernovae of the others, though seldom under the same names."""
