@@ -25,7 +25,7 @@ class Installable:
     @classmethod
     def is_installed(cls, path: str, data: bool = True, **_: Any) -> bool:
         """Whether every file is under `path`, which is what `get_path` returned."""
-        return not data or not any(s.missing(Path(path, s.folder)) for s in cls._sources)
+        return not data or all(source.find(Path(path)) for source in cls._sources)
 
     @classmethod
     def install(
@@ -38,7 +38,7 @@ class Installable:
     ) -> bool:
         log, folder = get_logger(cls.__name__), Path(cls.get_path(path))
         for source in cls._sources if data else ():
-            if force or source.missing(folder / source.folder):
+            if force or not source.find(folder):
                 log.info("Downloading %s", source.url)
                 try:
                     install(source, folder, progress=not no_progress_bars)

@@ -27,6 +27,12 @@ class Download:
     folder: str
     files: tuple[str, ...]
     version: str = ""  # for version.dat, which Cobaya's own likelihoods check
+    also_in: str = ""  # another folder in which the files may be already
+
+    def find(self, data: Path) -> Path | None:
+        """The folder under `data` that holds all the files, if one does."""
+        folders = [data / name for name in (self.folder, self.also_in) if name]
+        return next((folder for folder in folders if not self.missing(folder)), None)
 
     def missing(self, folder: Path) -> list[str]:
         return [pattern for pattern in self.files if not any(folder.glob(pattern))]

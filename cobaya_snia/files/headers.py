@@ -14,8 +14,13 @@ HASH = r"#(?!N/A|[A-Z/0]+[!?])"  # a spreadsheet's #VALUE! is a damaged cell, an
 COMMENT = re.compile(rf'\s*({HASH}|"{HASH}[^"]*"[\s,;]*$)')
 OTHER_KEYWORD = re.compile(r"\s*(?!(SN|OBS|ROW|GAL|VARNAMES|VARLIST):)\w+:", re.IGNORECASE)
 FIELD = re.compile(r'"[^"]*"|\[[^\]]*\]|\S+')
+NUMBER = re.compile(r"(?<![\w.])\.?\d[\d.]*(?![\w.])")
 UNIT = re.compile(r"(?<=\S)\s*[\[(].*[\])]$")
 SETTING = re.compile(r"@(\w+)\s+(.*)|([A-Za-z][\w ().-]{0,60}?)\s*[:=]\s*(.*)")
+
+
+class MissingColumn(InputError):
+    """A table lacks a column, or a header that would name it."""
 
 
 def find_header(
@@ -25,7 +30,7 @@ def find_header(
 
     Of the lines that are as wide as the rows, it is the one that names most columns.
     """
-    spellings = {column: [plain(name) for name in names] for column, names in aliases.items()}
+    spellings = _spellings(aliases)
     candidates: list[tuple[int, list[str], dict[str, int]]] = []
     rows: list[str] = []
     for index, line in enumerate(lines[:SEARCHED_LINES]):
@@ -37,8 +42,8 @@ def find_header(
             if len(rows) == 5 and any(len(places) > 1 for *_, places in candidates):
                 break
     if not candidates:
-        examples = " ".join(names[0] for names in list(aliases.values())[:8])
-        raise InputError(
+        examples = " ".join(names[0] for names in list(aliases.values())[:8] if names)
+        raise MissingColumn(
             f"{path} has no header row. It must name its columns, such as: {examples}."
         )
     widths = {
@@ -51,10 +56,21 @@ def find_header(
         return not fits, -len(places), bool(COMMENT.match(lines[index])), len(fields)
 
     index, fields, places = min(candidates, key=rank)
-    for place in places.values():
-        if fields.count(fields[place]) > 1:
-            raise InputError(f"{path}, line {index + 1}: two columns are named {fields[place]}.")
+    _check_unique(f"{path}, line {index + 1}", fields, places)
     return index, fields, places
+
+
+def given_header(names: list[str], aliases: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    """Each known column's place among names that stand for a header."""
+    places = _places(names, _spellings(aliases))
+    _check_unique("columns", names, places)
+    return places
+
+
+def first_row(lines: Sequence[str]) -> int:
+    """The index of the first line that holds a number and is no comment, or else their count."""
+    rows = (i for i, line in enumerate(lines) if NUMBER.search(line) and not COMMENT.match(line))
+    return next(rows, len(lines))
 
 
 def plain(name: str) -> str:
@@ -95,9 +111,20 @@ def _splits(line: str) -> list[list[str]]:
     return [[field.strip(' \t"') for field in fields] for fields in [*splits, FIELD.findall(bare)]]
 
 
+def _spellings(aliases: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """What to look for in turn: each title as it is written, so mB is not MB, and then loosely."""
+    return {c: [key for n in names for key in (f"={n}", plain(n))] for c, names in aliases.items()}
+
+
 def _places(fields: list[str], spellings: Mapping[str, Sequence[str]]) -> dict[str, int]:
     order = list(enumerate(fields))[::-1]
     place = {plain(UNIT.sub("", field)): index for index, field in order}
-    place |= {plain(field): index for index, field in order}
+    place |= {key: index for index, field in order for key in (f"={field}", plain(field))}
     found = {column: [place[n] for n in names if n in place] for column, names in spellings.items()}
     return {column: indices[0] for column, indices in found.items() if indices}
+
+
+def _check_unique(where: str, fields: list[str], places: Mapping[str, int]) -> None:
+    for place in places.values():
+        if fields.count(fields[place]) > 1:
+            raise InputError(f"{where}: two columns are named {fields[place]}.")

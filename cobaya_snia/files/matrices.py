@@ -14,11 +14,13 @@ from numpy.lib.npyio import NpzFile
 from ..core.arrays import Array
 from ..core.errors import InputError, import_extra
 from .cache import cached
+from .tables import open_bytes
 
 ROUNDING = 1e-3  # the asymmetry allowed, relative to the largest entries of the two rows
 WORKING_COPIES = 2  # that the likelihood makes of an N x N matrix
 TILE = 256
 ONE_PER_LINE = bytes.maketrans(b' \t\r,;"[]`dD', b"\n" * 9 + b"ee")
+QUOTED_COMMA = re.compile(rb'"([-+]?\d*),(\d+(?:[eE][-+]?\d+)?)"')
 TITLE = re.compile(rb'(\xef\xbb\xbf)?((?![ \t,;"\[]*([-+.\d]|nan\b|inf\b))[^\r\n]*[\r\n])*', re.I)
 
 
@@ -26,6 +28,7 @@ def read_matrix(path: Path, size: int | tuple[int, ...], *, symmetric: bool = Tr
     """A square matrix of the given size, or of one of the given sizes.
 
     Text holds the entries row by row, in lines of any length, with or without the size first.
+    SNANA's packed .npz gives the covariance, even if it holds the inverse.
     `symmetric=False` is for the covariance between two different quantities.
     """
     path, sizes = Path(path), size if isinstance(size, tuple) else (size,)
@@ -39,6 +42,11 @@ def read_matrix(path: Path, size: int | tuple[int, ...], *, symmetric: bool = Tr
         return symmetrise(matrix, path) if symmetric else matrix
 
     with readable(path):
+        if is_packed_inverse(path):
+            return read_packed_inverse(path, sizes[0])
+        if _is_packed(path):
+            upper = _upper_triangle(path, sizes[0])
+            return checked(upper + np.triu(upper, 1).T)
         if path.suffix.lower() in (".npy", ".npz", ".fits"):
             return checked(_read_binary(path))
         return cached(path, f"{sizes} {symmetric}", lambda: checked(read_numbers(path)))
@@ -50,28 +58,33 @@ def read_packed_inverse(path: Path, size: int) -> Array:
     def invert() -> Array:
         from scipy.linalg import lapack
 
-        with open_arrays(path) as archive:
-            packed = archive["cov"]
-        if packed.shape != (size * (size + 1) // 2,):
-            raise InputError(f"{path} does not hold the triangle of a {size} x {size} matrix.")
-        inverse = np.zeros((size, size))
-        inverse[np.tri(size, dtype=bool).T] = packed
-        factor, failed = lapack.dpotrf(inverse.T, lower=True, overwrite_a=True)
-        if failed or not np.isfinite(packed).all():
+        factor, failed = lapack.dpotrf(_upper_triangle(path, size).T, lower=True, overwrite_a=True)
+        if failed or not np.isfinite(factor).all():
             raise InputError(f"{path}: the inverse covariance is not positive definite.")
         lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
         return np.ascontiguousarray(lower + np.tril(lower, -1).T)
 
-    check_memory(path, size)
-    with readable(path):
-        return cached(path, f"inverse {size}", invert)
+    return cached(path, f"inverse {size}", invert)
+
+
+def is_packed_inverse(path: Path) -> bool:
+    """Whether this is SNANA's .npz of an inverse covariance, and not of a covariance.
+
+    The two have one form, but most supernovae have σ < 1 mag, and so 1 / σ² > 1 > σ².
+    """
+    if not _is_packed(path):
+        return False
+    with open_arrays(path) as archive:
+        packed = archive["cov"]
+        size = int((2 * packed.size) ** 0.5)
+        return bool(np.median(packed[np.cumsum(np.r_[0, size:1:-1])]) > 1)
 
 
 def read_numbers(path: Path) -> Array:
     """Every number of a text file, less comments and a title, parsed a piece at a time."""
     pieces: list[Array] = []
     count = 0
-    with readable(path), path.open("rb") as stream:
+    with readable(path), open_bytes(path) as stream:
         while text := stream.read(2**20) + stream.readline():
             if not pieces:
                 text = TITLE.sub(b"", text, count=1)
@@ -81,6 +94,8 @@ def read_numbers(path: Path) -> Array:
                 text = text.replace("−".encode(), b"-")
             if b"." not in text and (b";" in text or b"\t" in text):
                 text = text.replace(b",", b".")
+            elif b"." not in text:
+                text = QUOTED_COMMA.sub(rb"\1.\2", text)
             column = io.BytesIO(b"0\n" + text.translate(ONE_PER_LINE))  # pandas needs one row
             frame = pd.read_csv(column, header=None, dtype=float, low_memory=False)
             pieces.append(frame.to_numpy()[1:, 0])
@@ -148,6 +163,24 @@ def open_arrays(path: Path) -> Iterator[NpzFile]:
     """The arrays of a .npz file, which may not be pickles."""
     with readable(path), path.open("rb") as stream, NpzFile(stream) as archive:
         yield archive
+
+
+def _is_packed(path: Path) -> bool:
+    """SNANA stores a matrix's upper triangle as `cov`, beside its size, `nsn`."""
+    if path.suffix.lower() != ".npz":
+        return False
+    with open_arrays(path) as archive:
+        return {"cov", "nsn"} <= set(archive.files)
+
+
+def _upper_triangle(path: Path, size: int) -> Array:
+    with open_arrays(path) as archive:
+        packed = archive["cov"]
+    if packed.shape != (size * (size + 1) // 2,):
+        raise InputError(f"{path} does not hold the triangle of a {size} x {size} matrix.")
+    upper = np.zeros((size, size))
+    upper[np.tri(size, dtype=bool).T] = packed
+    return upper
 
 
 def _read_binary(path: Path) -> Array:

@@ -12,7 +12,7 @@ from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.probes.gaussian import OBSERVABLES, Measurement, Measurements, needs_redshift
 from .headers import HASH
-from .matrices import read_matrix
+from .matrices import QUOTED_COMMA, read_matrix
 from .tables import read_table, read_text
 
 _COLUMNS = {
@@ -23,6 +23,7 @@ _COLUMNS = {
 }
 _HEADER = re.compile(r"(?im)^(?![\s\"']*#)(?=.*(value|mean)).*(observable|quantity)")
 _STARTS_ROW = re.compile(r"[\s\"']*\d*[.,]\d")
+_QUOTED_COMMA = re.compile(QUOTED_COMMA.pattern.decode())
 _COMMENT = re.compile(f"{HASH}.*")
 
 # Where a row stands, for messages, and its cells: [z], value, [error] and, anywhere, observable.
@@ -79,6 +80,9 @@ def _file_rows(path: Path) -> Iterator[_Row]:
     if _HEADER.search(text):
         table = read_table(path, _COLUMNS, required=["value", "observable"])
         columns = {name: table.text(name).tolist() for name in _COLUMNS if table.has(name)}
+        for name in columns.keys() - {"observable"}:
+            if "." not in "".join(columns[name]):
+                columns[name] = [cell.replace(",", ".") for cell in columns[name]]
         for row in range(len(table)):
             yield _named(table.where(row), {name: columns[name][row] for name in columns})
         return
@@ -87,6 +91,8 @@ def _file_rows(path: Path) -> Iterator[_Row]:
         bare = _COMMENT.sub("", line)
         if ";" in bare and "." not in bare:  # as spreadsheets with a decimal comma write
             bare = bare.replace(",", ".")
+        elif "." not in bare:
+            bare = _QUOTED_COMMA.sub(r"\1.\2", bare)
         cells = re.findall(r"[^\s,;\"']+", bare)
         # Lines above the first row are a title.
         started = started or any(map(_observable, cells)) or bool(_STARTS_ROW.match(bare))

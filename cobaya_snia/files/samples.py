@@ -5,23 +5,32 @@ import logging
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError, check_choice
-from ..core.supernovae.sample import COLOUR, MAG, STRETCH, Blocks, Sample
+from ..core.supernovae.sample import COLOUR, MAG, STRETCH, Sample
 from ..core.supernovae.scatter import Scatter
 from .headers import FORMAT_VERSION
 from .output import atomic
-from .supernovae.columns import as_sample, column, is_standardised, read_columns
+from .supernovae.columns import (
+    as_sample,
+    column,
+    ia_probability,
+    is_raw,
+    is_standardised,
+    peculiar_velocities,
+)
+from .supernovae.repeats import without_repeats
+from .supernovae.rows import Reading, Rows, read_rows
 from .supernovae.systematics import with_covariance
 from .tables import TextTable, as_text
 
 log = logging.getLogger(__name__)
 
 ERROR_COLUMNS = ("dmb", "mb_err", "x0_err", "mu_err")
-SAME_REDSHIFT = 0.01  # surveys reuse numbers, so a repeat has the same name and the same redshift
 SMALLEST_TOTAL = 0.06  # mag; no sample is standardised better than this
 
 
@@ -30,43 +39,56 @@ def read_sample(
     *,
     covariance: Path | None = None,
     scatter: Mapping[str, float] | None = None,
-    mass_step: float = 10.0,
+    mass_step: float | None = None,
+    **options: Any,
 ) -> Sample:
     """Read a table of light-curve fits or of distances, and optionally its `covariance`.
 
     `scatter` sets `intrinsic`, `lensing` and `pecz`. Raw fits get the defaults for those left
-    out; a table whose errors are already total gets only those given.
+    out; errors that are already total get only those given. `mass_step` is 10 by default. The
+    other options are `columns`, `covariance_is` and `prefer`.
     """
-    rows = read_columns(table)
-    has_errors = any(map(rows.has, ERROR_COLUMNS))
-    total_matrix = covariance is not None and not has_errors and is_standardised(rows)
-    sample = as_sample(rows, mass_step, with_errors=not total_matrix)
-    if covariance is not None:
-        sample = with_covariance(sample, Path(covariance))
-    if covariance is None or not Path(covariance).is_dir():
-        sample = complete(rows, sample, scatter or {})
-    elif scatter:
+    reading, scatter = Reading(**options), _checked({} if scatter is None else scatter)
+    rows = read_rows(table, reading)
+    if covariance is None and reading.covariance_is:
+        raise InputError("covariance_is: this needs a `covariance`.")
+    if covariance is not None and Path(covariance).is_dir() and scatter:
         raise InputError(f"scatter: leave it out, since sigma_mu.txt in {covariance} sets it.")
+    if is_standardised(rows.table) and not reading.is_first_release:
+        _check_distance_options(rows, scatter, mass_step)
+    sample = unscattered(rows, 10.0 if mass_step is None else mass_step, covariance, reading)
+    is_total = False
+    if covariance is not None:
+        sample, is_total = with_covariance(sample, rows, Path(covariance), reading)
+    sample = complete(rows.table, sample, scatter, is_total=is_total)
     if covariance is None:
-        check_weights(rows, sample)
-    return sample if total_matrix else without_repeats(sample, rows.path)
+        check_weights(rows.table, sample)
+    return without_repeats(sample, rows.table, reading)
 
 
-def complete(table: TextTable, sample: Sample, scatter: Mapping[str, float]) -> Sample:
-    """The sample with the scatter that its table's errors lack."""
-    raw = is_raw(table, sample)
-    errors = valid_errors(table, sample.errors.copy(), repair=raw)
+def unscattered(
+    rows: Rows, mass_step: float | None, covariance: Path | None, reading: Reading
+) -> Sample:
+    """The rows as they stand. Distances need no errors if a `covariance` may be their total."""
+    needs_errors = covariance is None or reading.covariance_is == "systematic"
+    with_errors = needs_errors or any(map(rows.table.has, ERROR_COLUMNS))
+    sample = as_sample(rows.table, mass_step, with_errors=with_errors)
+    return sample.after_leaving_out(rows.left_out)
+
+
+def complete(
+    table: TextTable, sample: Sample, scatter: Mapping[str, float], *, is_total: bool = False
+) -> Sample:
+    """The sample with the scatter that its errors lack. `is_total` says that a matrix has it."""
+    raw = is_raw(table) and not is_total
+    errors = valid_errors(table, sample.errors.copy(), repair=is_raw(table))
     if raw or scatter:
         errors[:, MAG, MAG] += _scatter_variance(table, scatter, raw)
-    if raw and table.has("contamination"):  # as DES weights its photometric sample
-        log.info("%s: dividing each variance by the chance of being a Type Ia.", table.path)
-        errors[:, MAG, MAG] /= np.maximum(1 - column(table, "contamination"), 1e-4)
+    if raw and table.has("contamination") and not sample.standardised:
+        errors[:, MAG, MAG] /= ia_probability(table)
     if not sample.standardised and table.has("bias_correction"):
         log.warning(
-            "%s: fitting m_B, x1 and c, which have no correction for selection effects. To use "
-            "the bias-corrected distances, keep only the redshifts, %s and its error.",
-            table.path,
-            table.titles.get("mu", "MU"),
+            "%s: fitting m_B, x1 and c, which have no correction for selection effects.", table.path
         )
     return replace(sample, errors=errors)
 
@@ -102,6 +124,13 @@ def check_weights(table: TextTable, sample: Sample) -> None:
     sigma = np.sqrt(sample.errors[:, MAG, MAG])
     source = next(filter(table.has, ERROR_COLUMNS))
     table.check(source, sigma > 0, "must be positive, unless a covariance matrix holds the errors")
+    if table.titles[source].lower().endswith("_diag"):
+        log.warning(
+            "%s: Pantheon+ gives %s for plots only. For cosmology, give its STAT+SYS matrix as "
+            "`covariance`, with `covariance_is: total`.",
+            table.path,
+            table.titles[source],
+        )
     if np.median(sigma) < SMALLEST_TOTAL and "errors" not in table.metadata:
         log.warning(
             "%s: a median error of %.3f mag is too small to hold intrinsic scatter. If it is the "
@@ -152,18 +181,11 @@ def commented(text: str) -> str:
     return "".join(f"# {line}\n" for line in text.splitlines())
 
 
-def is_raw(table: TextTable, sample: Sample) -> bool:
-    """Whether the errors lack scatter. A `dmb` is total, except in SNLS3's stretch tables."""
-    if (marked := table.metadata.get("errors", "").lower()) in ("raw", "total"):
-        return marked == "raw"
-    return not sample.standardised and not (table.has("dmb") and table.has("x1"))
-
-
-def _scatter_variance(table: TextTable, given: Mapping[str, float], raw: bool) -> Array:
+def _checked(scatter: Any) -> Mapping[str, float]:
     terms = [field.name for field in fields(Scatter)]
-    if not isinstance(given, Mapping):
-        raise InputError(f"scatter: give values by name ({', '.join(terms)}), not {given!r}.")
-    for term, value in given.items():
+    if not isinstance(scatter, Mapping):
+        raise InputError(f"scatter: give values by name ({', '.join(terms)}), not {scatter!r}.")
+    for term, value in scatter.items():
         check_choice("scatter", term, terms)
         limit = 0.1 if term == "pecz" else 5
         if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < limit:
@@ -171,38 +193,39 @@ def _scatter_variance(table: TextTable, given: Mapping[str, float], raw: bool) -
                 f"scatter: {term} is {value!r}, and must be from 0 to {limit}. The units are "
                 "magnitudes, and v/c for pecz."
             )
+    return scatter
+
+
+def _check_distance_options(
+    rows: Rows, scatter: Mapping[str, float], mass_step: float | None
+) -> None:
+    """Options that are meant for raw fits would be lost on distances, or count twice."""
+    path, raw = rows.table.path, " For a fit of its m_B, x1 and c, set `statistic: chi2`."
+    if mass_step is not None:
+        raise InputError(
+            f"mass_step: {path} is read as distances, which have no host-mass step. Leave this "
+            f"option out.{raw * rows.has_both_forms}"
+        )
+    if rows.has_both_forms and any(scatter.values()):
+        raise InputError(
+            f"scatter: {path} is read as bias-corrected distances, whose errors already hold the "
+            f"scatter.{raw} To add more to them, set `columns: {{mu: {rows.table.titles['mu']}}}`."
+        )
+
+
+def _scatter_variance(table: TextTable, given: Mapping[str, float], raw: bool) -> Array:
     scatter = replace(Scatter() if raw else Scatter(0, 0, 0), **given)
+    is_listed = raw and "pecz" not in given and table.has("vpec_err")
     log.info(
         "%s: adding intrinsic scatter of %g mag, lensing of %g z mag and peculiar velocities of "
-        "%g c to %s.",
+        "%g c%s to %s.",
         table.path,
         *vars(scatter).values(),
+        f" (or {table.titles['vpec_err']}, where given)" if is_listed else "",
         "raw fit errors" if raw else "its total errors",
     )
-    return scatter.variance(column(table, "z_cmb"), column(table, "z_err", 0) if raw else 0)
-
-
-def without_repeats(sample: Sample, path: Path) -> Sample:
-    """Keep the best-measured row of each supernova: its rows share their intrinsic scatter."""
-    order = np.lexsort([sample.z_cmb, sample.names])
-    names, z = sample.names[order], sample.z_cmb[order]
-    first = np.r_[True, (names[1:] != names[:-1]) | (np.diff(z) > SAME_REDSHIFT)]
-    if first.all():
-        return sample
-    if first.mean() < 0.25:
-        raise InputError(
-            f"{path}: most rows repeat a name, such as {names[first.argmin()]}. Give each "
-            "supernova its own."
-        )
-    tripp = np.array([1, 0.14, -3.1])
-    variance = (sample.errors @ tripp @ tripp)[order]
-    if isinstance(sample.systematics, Blocks):
-        variance += sample.systematics.blocks[MAG, MAG].diagonal()[order]
-    best = order[np.lexsort([variance, first.cumsum()])][first]
-    log.warning(
-        "%s: dropped %d rows that repeat a supernova, such as %s, and kept the best of each.",
-        path,
-        (~first).sum(),
-        names[first.argmin()],
+    return scatter.variance(
+        column(table, "z_cmb"),
+        column(table, "z_err", 0) if raw else 0,
+        peculiar_velocities(table, scatter.pecz) if is_listed else None,
     )
-    return sample.take(np.sort(best))

@@ -1,17 +1,31 @@
 """The one reader of text tables: plain, CSV, ECSV and SNANA, as people really save them."""
 
 import csv
+import gzip
+import io
 import re
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import IO, Any, Self
 from unicodedata import normalize
 
 import numpy as np
 
-from ..core.arrays import Array, Labels, Mask
+from ..core.arrays import Array, Indices, Labels, Mask
 from ..core.errors import InputError
-from .headers import COMMENT, OTHER_KEYWORD, SEPARATORS, SNANA_HEADERS, find_header, read_metadata
+from .headers import (
+    COMMENT,
+    OTHER_KEYWORD,
+    SEPARATORS,
+    SNANA_HEADERS,
+    MissingColumn,
+    find_header,
+    first_row,
+    given_header,
+    read_metadata,
+)
 
 FORMULA = ("=", "+", "-", "@")  # what makes a spreadsheet run a cell
 SPREADSHEET = re.compile(r"^(?:'(?=[=+@-])|(\d+)\.0$)")
@@ -28,12 +42,29 @@ class TextTable:
     lines: Sequence[int]  # each row's line in the file
     metadata: Mapping[str, str]  # from above the header, with keys in lower case
     aliases: Mapping[str, Sequence[str]]
+    header: Sequence[str]  # every title, known or not
+    rows: Indices  # each row's place among the file's rows
+    size: int  # how many rows the file has
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def has(self, column: str) -> bool:
         return column in self.cells
+
+    def take(self, rows: Indices | Mask) -> Self:
+        chosen = np.arange(len(self))[rows].tolist()
+        cells = {column: [each[row] for row in chosen] for column, each in self.cells.items()}
+        lines = [self.lines[row] for row in chosen]
+        return replace(self, cells=cells, lines=lines, rows=self.rows[chosen])
+
+    def without(self, columns: Collection[str]) -> Self:
+        return replace(self, cells={c: each for c, each in self.cells.items() if c not in columns})
+
+    def with_numbers(self, column: str, values: Array, title: str) -> Self:
+        """The table with a column worked out from its others, and a title for messages."""
+        cells = {**self.cells, column: list(map(repr, values.tolist()))}
+        return replace(self, cells=cells, titles={**self.titles, column: title})
 
     def text(self, column: str) -> Labels:
         """A column of labels, less the marks that a spreadsheet leaves on them, as in 10028.0."""
@@ -75,15 +106,28 @@ class TextTable:
 
 
 def read_table(
-    path: Path, aliases: Mapping[str, Sequence[str]], required: Collection[str] = ()
+    path: Path,
+    aliases: Mapping[str, Sequence[str]],
+    required: Collection[str] = (),
+    *,
+    names: list[str] | None = None,
+    own_names: bool = True,
 ) -> TextTable:
     """Read the columns that `aliases` knows, each from the first of its spellings in the file.
 
-    A column's own name counts as its last spelling. Letter case and punctuation are ignored.
+    With `own_names`, a column's own name counts as its last spelling. Letter case and punctuation
+    are ignored. `names` stand for the header of the first columns.
     """
-    aliases = {name: list(dict.fromkeys([*known, name])) for name, known in aliases.items()}
+    aliases = {c: list(dict.fromkeys([*known, *[c] * own_names])) for c, known in aliases.items()}
     lines = read_text(path).split("\n")
-    start, header, places = find_header(path, lines, aliases)
+    if names is None:
+        start, header, places = find_header(path, lines, aliases)
+    else:
+        start, places = first_row(lines) - 1, given_header(names, aliases)
+        row = "".join(lines[start + 1 : start + 2])
+        header = names + [""] * (len(_fields(row, _separator(row, len(names)))) - len(names))
+        if not places:
+            raise MissingColumn(f"columns: none of {names} is a quantity that {path} needs.")
     if absent := [column for column in required if column not in places]:
         raise _missing(path, absent, aliases)
     snana = header[0].upper() in SNANA_HEADERS
@@ -99,14 +143,26 @@ def read_table(
         raise InputError(f"{path} has no rows below its header, on line {start + 1}.")
     cells = dict(zip(places, zip(*rows.values(), strict=True), strict=True))
     titles = {column: header[place] for column, place in places.items()}
-    return TextTable(path, cells, titles, list(rows), read_metadata(lines[:start]), aliases)
+    metadata, size = read_metadata(lines[: start + (names is not None)]), len(rows)
+    return TextTable(
+        path, cells, titles, list(rows), metadata, aliases, header, np.arange(size), size
+    )
+
+
+def open_bytes(path: Path) -> IO[Any]:
+    """The file's contents, unpacked if its name ends in .gz."""
+    opener: Any = gzip.open if Path(path).suffix.lower() == ".gz" else open
+    return opener(path, "rb")
 
 
 def read_text(path: Path) -> str:
+    """A byte that is not UTF-8 becomes an escape, so names that differ in one stay apart."""
     try:
-        text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        with io.TextIOWrapper(open_bytes(path), "utf-8-sig", "backslashreplace") as stream:
+            text = stream.read()
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {path}: {cause}.") from error
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text: it is binary, compressed or UTF-16.")
     return text
@@ -153,11 +209,14 @@ def _separator(line: str, width: int) -> str:
     """The separator that cuts `line` most nearly into `width` fields."""
 
     def misfit(separator: str) -> int:
-        rows = csv.reader(_tidy([line], separator), delimiter=separator, skipinitialspace=True)
-        row = next(rows)
+        row = _fields(line, separator)
         return max(width - len(row), 0) + sum(bool(cell.strip()) for cell in row[width:])
 
     return min([each for each in SEPARATORS if each in line] + [" "], key=misfit)
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    return next(csv.reader(_tidy([line], separator), delimiter=separator, skipinitialspace=True))
 
 
 def _tidy(lines: Iterable[str], separator: str) -> Iterator[str]:
@@ -176,5 +235,5 @@ def _number(cell: str) -> float:
 
 
 def _missing(path: Path, columns: list[str], aliases: Mapping[str, Sequence[str]]) -> InputError:
-    wanted = "; ".join(f"{column} (as {', '.join(aliases[column])})" for column in columns)
-    return InputError(f"{path} has no column for {wanted}.")
+    wanted = "; ".join(f"{c} (as {', '.join(aliases.get(c) or [c])})" for c in columns)
+    return MissingColumn(f"{path} has no column for {wanted}.")

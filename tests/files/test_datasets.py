@@ -9,7 +9,8 @@ import pytest
 
 from cobaya_snia import InputError
 from cobaya_snia.core.supernovae.sample import Blocks, Modes
-from cobaya_snia.files.supernovae.datasets import MissingFiles, read_dataset, write_dataset
+from cobaya_snia.files.supernovae.datasets import read_dataset, write_dataset
+from cobaya_snia.files.supernovae.settings import MissingFiles
 
 ROOT = np.random.default_rng(3).normal(0, 0.01, (6, 6))
 TABLE = "#name zcmb mb dmb x1 dx1 color dcolor 3rdvar\na 0.5 23 0.12 1 0.3 0.1 0.03 10.2\n"

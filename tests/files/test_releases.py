@@ -6,16 +6,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cobaya_snia.files.supernovae.datasets import MissingFiles
 from cobaya_snia.files.supernovae.releases import RELEASES
+from cobaya_snia.files.supernovae.settings import MissingFiles
 
 
 @pytest.fixture
 def read(data):
     def release(name, dataset_file=None):
-        dataset_file, folder = dataset_file or RELEASES[name].dataset_file, RELEASES[name].folder
-        data(f"{folder}/{dataset_file}")
-        return RELEASES[name].read(dataset_file, data(folder))
+        dataset_file, root = (
+            dataset_file or RELEASES[name].dataset_file,
+            RELEASES[name].root(data("")),
+        )
+        data(root / dataset_file)
+        return RELEASES[name].read(dataset_file, root)
 
     return release
 
@@ -36,7 +39,7 @@ def test_jla_has_its_four_surveys_and_nothing_added(read, data):
 def test_snls3_has_the_variance_of_conley_et_al(read, data):
     sample = read("SNLS3")
     assert Counter(sample.surveys) == {"SNLS": 242, "SDSS": 93, "low-z": 123, "HST": 14}
-    path = data("sn_data/SNLS3/snls_3rdyear_lcparams.txt")
+    path = RELEASES["SNLS3"].source.find(data("")) / "snls_3rdyear_lcparams.txt"
     z, dz, dmb, s, cov_m_c, survey = np.loadtxt(path, usecols=(1, 3, 5, 6, 13, 15), unpack=True)
     intrinsic = np.array([0.0675, 0.1133, 0.0815, 0.0989])[survey.astype(int)]
     redshift = (5 * (1 + z) / (np.log(10) * z * (1 + z / 2))) ** 2 * (dz**2 + 0.0005**2)

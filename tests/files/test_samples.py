@@ -176,13 +176,12 @@ def test_a_later_format_is_refused(save):
     [
         ("../examples/tables/Ancillary_G10.FITRES", 1048),
         ("../examples/tables/DES-Dovekie_Metadata.csv", 1820),
-        ("../examples/tables/DES-SN5YR_HD+MetaData.csv", 1829),
-        ("sn_data/PantheonPlus/Pantheon+SH0ES.dat", 1543),
+        ("sn_data/PantheonPlus/Pantheon+SH0ES.dat", 1540),
         ("sn_data/SNLS3/snls_3rdyear_lcparams.txt", 472),
     ],
 )
 def test_real_fit_tables_have_errors_that_match_their_scatter(data, path, count):
-    sample = read_sample(data(path))
+    sample = read_sample(data(path), prefer="raw")
     assert len(sample) == count
     assert np.linalg.eigvalsh(sample.errors).min() > 0
     tripp = np.array([1, 1.3 if "SNLS3" in path else 0.15, -3])

@@ -1,6 +1,7 @@
 """The likelihood of a user's own supernovae."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,17 @@ from ...core.supernovae.goodness import is_poor_fit, rough_chi2
 from ...core.supernovae.sample import Sample
 from ...files.samples import read_sample
 from ...files.supernovae.datasets import read_dataset
+from ...files.supernovae.releases import RELEASES
+from ...files.supernovae.rows import FIRST_RELEASE
+from ..base import mistake
+from ..context import current_input
 from .likelihood import Options, cut
 from .overlap import CountedOnce
 from .parameters import Nuisance
 
-_SOURCE_OPTIONS = ("dataset_file", "table", "path", "covariance", "scatter", "mass_step")
+_FOR_TABLES = ("covariance", "scatter", "mass_step")
+_READING = ("columns", "prefer", "covariance_is")
+_CUTS = ("z_min", "z_max", "surveys", "exclude")
 # Cobaya asks for the parameters just before it builds the likelihood, and both need the data.
 _just_read: dict[str, Sample] = {}
 
@@ -29,8 +36,24 @@ class Supernovae(CountedOnce):
     covariance: Any
     scatter: Any
     mass_step: Any
+    columns: Any
+    prefer: Any
+    covariance_is: Any
+
+    @classmethod
+    def get_modified_defaults(cls, defaults: Any, input_options: Any = None) -> Any:
+        """`prefer` is settled here, so that Cobaya stores it with the other options."""
+        prefer = _preference(input_options or {})
+        return super().get_modified_defaults(defaults | {"prefer": prefer}, input_options)
 
     def initialize(self) -> None:
+        for name in ("table", "fits"):
+            if isinstance(getattr(self, name), list | tuple):
+                raise mistake(
+                    self.log,
+                    f"{name}: give one path, not a list. Join the rows in one table, where a "
+                    "supernova that repeats counts once.",
+                )
         super().initialize()
         chi2, freedom = rough_chi2(self.kernel)
         if is_poor_fit(chi2, freedom):
@@ -61,19 +84,33 @@ class Supernovae(CountedOnce):
         if (dataset is None) == (table is None):
             raise InputError("Give either `table` or `dataset_file`, or `fits` alone.")
         root = Path(path or "").expanduser()
-        extras = {name: options[name] for name in _SOURCE_OPTIONS[3:] if options[name] is not None}
+        extras = {name: options[name] for name in _FOR_TABLES if options[name] is not None}
+        reading = {name: options[name] for name in _READING}
+        reading["cut"] = partial(cut, options=options)
         if table is not None:
             if "covariance" in extras:
                 extras["covariance"] = root / Path(extras["covariance"]).expanduser()
-            return read_sample(root / Path(table).expanduser(), **extras)
+            return read_sample(root / Path(table).expanduser(), **extras, **reading)
         if extras:
             raise InputError(f"{next(iter(extras))}: this is for `table`. A .dataset sets its own.")
         dataset = Path(dataset).expanduser()
-        installed = Path(packages_path or "", "data", "sn_data")
-        if not path and not dataset.exists() and (installed / dataset).exists():
-            root = installed
-        return read_dataset(dataset, root)
+        if not path and not dataset.exists():
+            installed = (Path(packages_path or "", "data", r.folder) for r in RELEASES.values())
+            root = next((folder for folder in installed if (folder / dataset).exists()), root)
+        return read_dataset(dataset, root, **reading)
+
+
+def _preference(given: Options) -> str:
+    """A table's bias-corrected distances, unless the run needs its m_B, x1 and c."""
+    is_filled = {"statistic", "stop_at_error"} <= given.keys()
+    if is_filled and "prefer" not in given and ("version" in given or not current_input()):
+        return FIRST_RELEASE  # the options of a stored run, from before this one existed
+    params = {*(current_input().get("params") or ()), *(given.get("params") or ())}
+    coefficients = {f"{name}{given.get('suffix') or ''}" for name in ("alpha", "beta")}
+    needs_raw = any(given.get(name) is not None for name in ("statistic", "evolution", "fits"))
+    return "raw" if needs_raw or params & coefficients else "corrected"
 
 
 def _key(options: Options) -> str:
-    return repr([options[name] for name in ("fits", *_SOURCE_OPTIONS)])
+    names = ("fits", "dataset_file", "table", "path", *_FOR_TABLES, *_READING, *_CUTS)
+    return repr([options[name] for name in names])

@@ -4,6 +4,14 @@ table:
 dataset_file:
 # The folder that they are relative to. By default it is the working directory
 path:
+# A list names the columns of a table with no header, as in [name, z, mu, mu_err]. A mapping picks
+# them by title, as in {mu: MU, mu_err: MUERR_FINAL}, or passes one over, as in {host_mass: null}
+columns:
+# Which to fit if a table has both: its bias-corrected distances (corrected), or m_B, x1 and c (raw).
+# It is raw if the run gives statistic, evolution or fits, or has alpha or beta under params
+prefer: corrected
+# total, if the matrix holds the table's errors too, or systematic. Needed where it could be either
+covariance_is:
 
 # For a table: its systematics, as an N x N or 3N x 3N matrix, a folder of JLA's C_*.fits files
 # with sigma_mu.txt, or an .npz of shared modes

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 from ...core.errors import InputError
 from ...core.supernovae.sample import Sample
-from ...files.supernovae.datasets import MissingFiles
 from ...files.supernovae.releases import RELEASES, Release
+from ...files.supernovae.settings import MissingFiles
 from ..installable import Installable
 from ..parameters import cosmology_defaults
 from .likelihood import Options
@@ -52,7 +52,7 @@ class Published(Installable, CountedOnce):
         elif dataset.is_absolute():
             root = dataset.parent
         elif packages_path:
-            root = Path(packages_path, "data", cls._release.folder)
+            root = cls._release.root(Path(packages_path, "data"))
         else:
             raise InputError(f"{dataset} is not installed. To download it, run: {command}")
         try:

@@ -1,7 +1,7 @@
 """A supernova sample: light-curve parameters, their errors, and shared systematics."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -59,6 +59,8 @@ class Sample:
     calibrator_mu: Array | None = None  # distance moduli known from Cepheids, NaN elsewhere
     standardised: bool = False
     label: str = "supernovae"  # names the data in messages and figures
+    survey_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of numbered ones
+    left_out: frozenset[str] = frozenset()  # names and surveys whose rows its reader has cut
 
     def __len__(self) -> int:
         return len(self.names)
@@ -83,26 +85,41 @@ class Sample:
 
         Calibrators pass the redshift cuts, since their distances do not come from redshift.
         """
-        for option, asked, known in [
-            ("exclude", exclude, self.names),
-            ("surveys", surveys or (), self.surveys),
-        ]:
-            if unknown := sorted(set(asked).difference(known.tolist())):
-                examples = ", ".join(np.unique(known)[:8])
-                raise InputError(
-                    f"{option}: {self.label} has no {', '.join(unknown)}. Its values are like "
-                    f"{examples}."
-                )
-        keep = self.z_cmb > (-np.inf if z_min is None else z_min)
-        keep &= self.z_cmb <= (np.inf if z_max is None else z_max)
+        if unknown := sorted(set(exclude).difference(self.names.tolist(), self.left_out)):
+            raise InputError(
+                f"exclude: {self.label} has no {', '.join(unknown)}. Its values are like "
+                f"{', '.join(np.unique(self.names)[:8])}."
+            )
+        keep = ~(self.z_cmb <= (np.nan if z_min is None else z_min))  # a NaN is never cut unseen
+        keep &= ~(self.z_cmb > (np.nan if z_max is None else z_max))
         if self.calibrator_mu is not None:
             keep |= np.isfinite(self.calibrator_mu)
         keep &= ~np.isin(self.names, list(exclude))
         if surveys is not None:
-            keep &= np.isin(self.surveys, list(surveys))
+            keep &= np.isin(self.surveys, [each for s in surveys for each in self._surveys(s)])
         if not keep.any():
             raise InputError(f"The cuts leave none of the {len(self)} supernovae of {self.label}.")
         kept = self if keep.all() else self.take(np.flatnonzero(keep))
         if (hosts := kept.massive_host) is not None and 0 < hosts.min() == hosts.max() < 1:
             return replace(kept, massive_host=None)  # nothing is left to tell two offsets apart
         return kept
+
+    def after_leaving_out(self, labels: Collection[str]) -> Self:
+        """The same sample, whose cuts may still give these names and surveys."""
+        return replace(self, left_out=self.left_out.union(labels))
+
+    def _surveys(self, asked: str) -> list[str]:
+        """The surveys that a number or a name stands for, whatever its case."""
+        present = np.unique(self.surveys).tolist()
+        if asked in present:
+            return [asked]
+        found = [
+            survey
+            for survey in self.left_out.union(present)
+            if asked.lower() in map(str.lower, [survey, *self.survey_names.get(survey, ())])
+        ]
+        if not found:
+            names = self.survey_names
+            known = [f"{names[s][0]} ({s})" if s in names else s for s in present[:30]]
+            raise InputError(f"surveys: {self.label} has no {asked}. It has {', '.join(known)}.")
+        return found

@@ -17,10 +17,11 @@ class Scatter:
     lensing: float = 0.055  # per unit redshift
     pecz: float = 0.001  # 300 km/s
 
-    def variance(self, z: Array, z_error: Array | float = 0.0) -> Array:
-        """What to add to the variance of m_B at CMB-frame redshift `z`."""
+    def variance(self, z: Array, z_error: Array | float = 0.0, pecz: Array | None = None) -> Array:
+        """What to add to the variance of m_B at CMB-frame `z`. `pecz` gives each its own."""
         slope = 5 / np.log(10) * (1 + z) / (z * (1 + z / 2))  # dμ/dz in an empty universe
-        return self.intrinsic**2 + (self.lensing * z) ** 2 + slope**2 * (z_error**2 + self.pecz**2)
+        redshift = z_error**2 + (self.pecz if pecz is None else pecz) ** 2
+        return self.intrinsic**2 + (self.lensing * z) ** 2 + slope**2 * redshift
 
 
 def host_variance(massive: Array) -> Array:

@@ -1,62 +1,28 @@
-"""The columns of a supernova table: their usual names, their valid ranges and their meaning."""
+"""The columns of a supernova table: their valid ranges and their meaning."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ...core.arrays import Array, Labels
+from ...core.arrays import Array, Labels, Mask
+from ...core.cosmology.expansion import LIGHT_SPEED
 from ...core.errors import InputError
 from ...core.supernovae.sample import COLOUR, MAG, STRETCH, Sample
 from ...core.supernovae.scatter import host_variance
-from ..headers import check_version
-from ..tables import TextTable, read_table
+from ..headers import plain
+from ..tables import TextTable
 from .hosts import massive_hosts
+from .surveys import SNANA_SURVEYS
 
 log = logging.getLogger(__name__)
-
-# The first spelling that a file has wins. Case and punctuation do not count.
-ALIASES = {
-    "name": ["name", "CID", "SNID", "SN_name", "SN", "IAU_name", "ZTF_name", "object", "id"],
-    "z_cmb": ["zHD", "zcmb", "z", "redshift"],
-    "z_hel": ["zhel", "z_helio"],
-    "z_err": ["dz", "zCMBERR", "zHELERR", "z_err", "redshift_err"],  # zHDERR holds velocities too
-    "mb": ["mb", "mag", "m"],
-    "dmb": ["dmb"],
-    "mb_err": ["mb_err", "mb_error", "e_mb", "sigma_mb", "mag_err"],
-    "x0": ["x0"],
-    "x0_err": ["x0_err", "x0_error", "dx0", "e_x0", "sigma_x0"],
-    "x1": ["x1"],
-    "stretch": ["s", "stretch"],
-    "x1_err": ["dx1", "x1_err", "x1_error", "e_x1", "sigma_x1", "ds", "stretch_err", "dstretch"],
-    "c": ["c", "color", "colour"],
-    "c_err": [
-        *["dcolor", "dcolour", "dc", "c_err", "c_error", "color_err", "colour_err"],
-        *["e_c", "sigma_c"],
-    ],
-    "cov_mb_x1": ["cov_m_s", "cov_mb_x1", "cov_x1_mb", "cov_m_x1", "cov_mb_s"],
-    "cov_mb_c": ["cov_m_c", "cov_mb_c", "cov_c_mb", "cov_m_"],  # the last is SNLS3's misprint
-    "cov_x1_c": ["cov_s_c", "cov_x1_c", "cov_c_x1"],
-    "cov_x0_x1": ["cov_x1_x0", "cov_x0_x1", "cov_s_x0"],
-    "cov_x0_c": ["cov_c_x0", "cov_x0_c"],
-    "host_mass": ["3rdvar", "HOST_LOGMASS", "logmass", "host_mass", "logMst", "mass"],
-    "massive_host": ["massive_host"],
-    "survey": ["set", "IDSURVEY", "survey", "sample"],
-    "mu": ["mu", "m_b_corr", "distmod", "distance_modulus"],
-    "mu_err": [
-        *["m_b_corr_err_DIAG", "MUERR_FINAL", "mu_err", "mu_error", "dmu", "e_mu", "sigma_mu"],
-        *["distmod_err", "error", "err", "sigma"],
-    ],
-    "calibrator_mu": ["calibrator_mu"],
-    "contamination": ["PROBCC_BEAMS"],
-    "bias_correction": ["biasCor_mu", "biasCor_m_b"],
-}
 
 # Wide enough for any real supernova, and narrow enough to catch -9, -99, 99 and 999.
 RANGES = {
     **dict.fromkeys(["z_cmb", "z_hel"], (1e-5, 8)),
     **dict.fromkeys(["mb", "mu"], (1, 60)),
-    **dict.fromkeys(["dmb", "mb_err", "x1_err", "c_err", "z_err"], (0, 50)),
+    **dict.fromkeys(["dmb", "mb_err", "x1_err", "c_err", "z_err", "zhd_err"], (0, 50)),
     **dict.fromkeys(["cov_mb_x1", "cov_mb_c", "cov_x1_c", "cov_x0_x1", "cov_x0_c"], (-8, 8)),
     "contamination": (0, 1),
     "x0": (1e-20, 1e4),
@@ -70,12 +36,6 @@ NO_VALUE = -9  # SNANA's mark
 MB_AT_UNIT_X0 = 10.635
 
 
-def read_columns(path: Path) -> TextTable:
-    table = read_table(path, ALIASES, ["z_cmb"])
-    check_version(path, table.metadata.get("format_version"))
-    return table
-
-
 def column(table: TextTable, name: str, default: Array | float | None = None) -> Array:
     """A column within its valid range, or `default` throughout if the table lacks it."""
     if default is not None and not table.has(name):
@@ -83,10 +43,15 @@ def column(table: TextTable, name: str, default: Array | float | None = None) ->
     values, (low, high) = table.numbers(name), RANGES[name]
     table.check(
         name,
-        (values >= low) & (values <= high) & (values != NO_VALUE),
+        is_valid(name, values),
         f"is a placeholder, or outside the valid range of {low:g} to {high:g}",
     )
     return values
+
+
+def is_valid(name: str, values: Array) -> Mask:
+    low, high = RANGES[name]
+    return (values >= low) & (values <= high) & (values != NO_VALUE)
 
 
 def is_standardised(table: TextTable) -> bool:
@@ -99,7 +64,49 @@ def is_standardised(table: TextTable) -> bool:
             f"{table.path} has no column for x1 or c. If its magnitudes are already standardised, "
             "name them mu and their total errors mu_err."
         )
-    return not any(table.numbers(name).any() for name in present)
+    return not any(table.numbers(name, finite=False).any() for name in present)
+
+
+def is_raw(table: TextTable) -> bool:
+    """Whether the errors lack scatter. A `dmb` is total, except in SNLS3's stretch tables."""
+    if (marked := table.metadata.get("errors", "").lower()) in ("raw", "total"):
+        return marked == "raw"
+    return not is_standardised(table) and not (table.has("dmb") and table.has("x1"))
+
+
+def ia_probability(table: TextTable) -> Array:
+    """The chance that each supernova is a Type Ia, by which DES divides its variance."""
+    log.info("%s: dividing each variance by the chance of being a Type Ia.", table.path)
+    return np.maximum(1 - column(table, "contamination"), 1e-4)
+
+
+def peculiar_velocities(table: TextTable, default: float) -> Array:
+    """The error of each velocity over c: SNANA's VPECERR, in km/s, wherever it is recorded."""
+    if not table.has("vpec_err"):
+        return np.full(len(table), default)
+    given = table.numbers("vpec_err")
+    return np.where(given > 0, given / LIGHT_SPEED, default)
+
+
+def outline(table: TextTable) -> Sample:
+    """What cuts look at, with no cell judged and no magnitudes."""
+    known = None
+    if table.has("calibrator_mu"):
+        known = table.numbers("calibrator_mu", finite=False)
+        known = np.where((known > 1) & (known < 60), known, np.nan)
+    is_snana = plain(table.titles.get("survey", "")) == "idsurvey"
+    z_cmb = table.numbers("z_cmb", finite=False)
+    return Sample(
+        names=_names(table),
+        z_cmb=z_cmb,
+        z_hel=z_cmb,
+        values=np.zeros((len(table), 3)),
+        errors=np.zeros((len(table), 3, 3)),
+        surveys=table.text("survey") if table.has("survey") else np.full(len(table), "0"),
+        calibrator_mu=known,
+        label=Path(Path(table.path).name.removesuffix(".gz")).stem,
+        survey_names=SNANA_SURVEYS if is_snana else {},
+    )
 
 
 def as_sample(table: TextTable, mass_step: float | None, *, with_errors: bool = True) -> Sample:
@@ -129,18 +136,13 @@ def _sample(
     z_cmb = column(table, "z_cmb")
     if not table.has("z_hel"):
         log.info("%s has no heliocentric redshifts; using %s.", table.path, table.titles["z_cmb"])
-    calibrated = table.has("calibrator_mu")
-    return Sample(
-        names=_names(table),
-        z_cmb=z_cmb,
+    return replace(
+        outline(table),
         z_hel=column(table, "z_hel", z_cmb),
         values=values,
         errors=errors,
-        surveys=table.text("survey") if table.has("survey") else np.full(len(table), "0"),
         massive_host=hosts,
-        calibrator_mu=table.numbers("calibrator_mu", finite=False) if calibrated else None,
         standardised=standardised,
-        label=Path(table.path).stem,
     )
 
 
@@ -150,7 +152,7 @@ def _first(table: TextTable, *names: str) -> str:
 
 def _names(table: TextTable) -> Labels:
     """The names, with `row1`, `row2`... where there are none."""
-    numbered = np.array([f"row{row + 1}" for row in range(len(table))])
+    numbered = np.array([f"row{row + 1}" for row in table.rows])
     if not table.has("name"):
         return numbered
     names = table.text("name")

@@ -9,10 +9,12 @@ import numpy as np
 
 from ...core.supernovae.sample import MAG, Blocks, Sample
 from ..download import Download
-from ..matrices import read_matrix, read_packed_inverse
+from ..matrices import read_matrix
 from ..tables import read_table
-from .columns import as_standardised, read_columns
-from .datasets import MissingFiles, read_dataset, read_settings
+from .columns import as_standardised
+from .datasets import read_dataset
+from .settings import MissingFiles, read_settings
+from .titles import read_columns
 
 JLA_SITE = "http://supernovae.in2p3.fr/sdss_snls_jla"
 SIX = ("v0", "va", "vb", "v0a", "v0b", "vab")
@@ -27,9 +29,15 @@ class Release:
     read: Callable[[Path, Path], Sample]
     folder: str = "sn_data"
 
+    def root(self, data: Path) -> Path:
+        """The `root` under `<packages>/data`, wherever the files are installed."""
+        found = self.source.find(data)
+        return data / (found.relative_to(data).parts[0] if found else self.folder)
 
-def _with_named_surveys(names: Mapping[str, str], dataset_file: Path, root: Path) -> Sample:
-    sample = read_dataset(dataset_file, root)
+
+def _cosmomc(names: Mapping[str, str], dataset_file: Path, root: Path) -> Sample:
+    """A release whose matrices add to its table's errors, with these names for its surveys."""
+    sample = read_dataset(dataset_file, root, prefer="raw", covariance_is="systematic")
     return replace(sample, surveys=np.array([names.get(s, s) for s in sample.surveys.tolist()]))
 
 
@@ -56,8 +64,8 @@ def _compressed(table: Path, root: Path) -> Sample:
 
 def _with_matrix(table: Path, matrix: Path, label: str, total: bool) -> Sample:
     sample = as_standardised(read_columns(table), with_errors=not total)
-    read = read_packed_inverse if total and matrix.suffix == ".npz" else read_matrix
-    return replace(sample, systematics=Blocks({(MAG, MAG): read(matrix, len(sample))}), label=label)
+    blocks = Blocks({(MAG, MAG): read_matrix(matrix, len(sample))})
+    return replace(sample, systematics=blocks, label=label)
 
 
 def _in_sn_data(read: Callable[[Path, Path], Sample], folder: str, *files: str) -> Release:
@@ -72,7 +80,7 @@ _PANTHEON_PLUS = ("config.dataset", "Pantheon+SH0ES.dat", "Pantheon+SH0ES_STAT+S
 
 RELEASES = {
     "JLA": _in_sn_data(
-        partial(_with_named_surveys, {"1": "SNLS", "2": "SDSS", "3": "low-z", "4": "HST"}),
+        partial(_cosmomc, {"1": "SNLS", "2": "SDSS", "3": "low-z", "4": "HST"}),
         "JLA",
         "jla.dataset",
         "jla_lcparams.txt",
@@ -82,14 +90,16 @@ RELEASES = {
         "SNLS3/snls_3rdyear.dataset",
         Download(
             "https://raw.githubusercontent.com/cmbant/CosmoMC/83f00ac4742c/data",
-            "sn_data/SNLS3",
+            "cosmomc_data/SNLS3",
             (
                 "snls_3rdyear.dataset",
                 "snls_3rdyear_lcparams.txt",
                 *(f"snls3_{name}_covmatrix.dat" for name in SIX),
             ),
+            also_in="sn_data/SNLS3",
         ),
-        partial(_with_named_surveys, {"0": "SNLS", "1": "low-z", "2": "HST", "3": "SDSS"}),
+        partial(_cosmomc, {"0": "SNLS", "1": "low-z", "2": "HST", "3": "SDSS"}),
+        folder="cosmomc_data",  # Cobaya takes sn_data for its own, and empties it to install
     ),
     "JLACompressed": Release(
         "jla_mub.txt",
@@ -102,7 +112,7 @@ RELEASES = {
         folder="jla_release",
     ),
     "Pantheon": _in_sn_data(
-        read_dataset,
+        partial(_cosmomc, {}),
         "Pantheon",
         "full_long.dataset",
         "lcparam_full_long_zhel.txt",

@@ -1,49 +1,39 @@
 """The forms in which a table's systematic covariance can come."""
 
-import logging
 from dataclasses import replace
-from itertools import combinations_with_replacement
 from pathlib import Path
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.supernovae.sample import COLOUR, MAG, STRETCH, Blocks, Modes, Sample
+from ...core.supernovae.sample import COLOUR, MAG, STRETCH, Modes, Sample
 from ..headers import FORMAT_VERSION, check_version
 from ..matrices import check_memory, open_arrays, read_matrix, read_numbers
-
-log = logging.getLogger(__name__)
+from ..tables import TextTable
+from .dense import as_blocks, kept, with_matrix
+from .rows import Reading, Rows
 
 MOST_MODES = 200
 MODE_ARRAYS = {"mb": MAG, "x1": STRETCH, "c": COLOUR}
 JLA_PECZ = 150 / 3e5  # as in the release's own script
 
 
-def with_covariance(sample: Sample, path: Path) -> Sample:
-    """Attach shared modes, an N x N matrix of m_B, or a 3N x 3N matrix as a file or a folder."""
-    size = len(sample)
-    if path.is_dir():
-        return _with_full(sample, _sum_of_fits(path, sample), path)
-    if path.suffix.lower() == ".npz":
-        with open_arrays(path) as archive:
-            holds_modes = not MODE_ARRAYS.keys().isdisjoint(archive.files)
-        if holds_modes:
-            return replace(sample, systematics=read_modes(path, sample))
-    matrix = read_matrix(path, (size, 3 * size))
-    if len(matrix) > size:
-        return _with_full(sample, matrix, path)
-    variance = sample.errors[:, MAG, MAG]
-    if variance.any() and (matrix.diagonal() > 0.9 * variance).all():
-        log.warning(
-            "Adding %s to the table's own errors. If it holds them already, give a table of "
-            "redshift and mu alone.",
-            path,
-        )
-    return replace(sample, systematics=Blocks({(MAG, MAG): matrix}))
+def with_covariance(
+    sample: Sample, rows: Rows, path: Path, reading: Reading
+) -> tuple[Sample, bool]:
+    """Attach shared modes, a matrix or JLA's folder, and say whether that holds the scatter."""
+    form = "total" if path.is_dir() else "systematic" if _holds_modes(path) else None
+    if form is None:
+        return with_matrix(sample, rows, path, reading)
+    if reading.covariance_is not in (None, form):
+        raise InputError(f"covariance_is: {path} can only be {form}. Leave this option out.")
+    if form == "total":
+        return as_blocks(sample, _sum_of_fits(path, sample, rows.table), path, total=True), True
+    return replace(sample, systematics=read_modes(path, sample, rows.table)), False
 
 
-def read_modes(path: Path, sample: Sample) -> Modes:
+def read_modes(path: Path, sample: Sample, table: TextTable) -> Modes:
     """Arrays `mb`, `x1` and `c` of 1σ shifts, each N x K, joined by `names` if there are any."""
     with open_arrays(path) as archive:
         check_version(path, archive.get("format_version"))
@@ -54,32 +44,48 @@ def read_modes(path: Path, sample: Sample) -> Modes:
             for name in MODE_ARRAYS
             if name in archive.files
         }
-        names = archive.get("names", sample.names).astype(str).ravel()
-    shapes = {shift.shape for shift in shifts.values()}
-    if len(shapes) != 1 or len(shape := min(shapes)) != 2 or shape[0] != len(names) or not shape[1]:
+        names = archive["names"].astype(str).ravel() if "names" in archive.files else None
+    size, shapes = table.size if names is None else len(names), {s.shape for s in shifts.values()}
+    if len(shapes) != 1 or len(shape := min(shapes)) != 2 or shape[0] != size or not shape[1]:
         raise InputError(
-            f"{path}: mb, x1 and c must share one shape, ({len(names)} supernovae, modes), "
+            f"{path}: mb, x1 and c must share one shape, ({size} supernovae, modes), "
             f"not {sorted(shapes)}."
         )
     _check_count(path, shape[1])
+    if sample.standardised and any(shifts[name].any() for name in shifts.keys() - {"mb"}):
+        raise InputError(
+            f"{path} shifts x1 or c, but {sample.label} is read as distances. Give their shifts "
+            "as mb alone, or if it has raw fits too, ask for them with `statistic: chi2`."
+        )
+    rows = table.rows
+    if names is not None and not (size == table.size and (names[rows] == sample.names).all()):
+        row_of = {name: row for row, name in enumerate(names.tolist())}
+        if len(row_of) < len(names):
+            raise InputError(
+                f"{path}: its names repeat, so they must follow the table row for row."
+            )
+        if absent := [name for name in sample.names.tolist() if name not in row_of]:
+            raise InputError(f"{path} has no row for {', '.join(absent[:5])}.")
+        rows = np.array([row_of[name] for name in sample.names.tolist()])
+    if not np.array_equal(rows, np.arange(size)):
+        shifts = {name: shift[rows] for name, shift in shifts.items()}
     for name, shift in shifts.items():
         if not (finite := np.isfinite(shift).all(axis=1)).all():
-            raise InputError(f"{path}: {name} of {names[finite.argmin()]} is not finite.")
-    modes = Modes({MODE_ARRAYS[name]: shift for name, shift in shifts.items()})
-    if np.array_equal(names, sample.names):
-        return modes
-    row_of = {name: row for row, name in enumerate(names.tolist())}
-    if len(row_of) < len(names):
-        raise InputError(f"{path}: its names repeat, so they must follow the table row for row.")
-    if absent := [name for name in sample.names.tolist() if name not in row_of]:
-        raise InputError(f"{path} has no row for {', '.join(absent[:5])}.")
-    return modes.take(np.array([row_of[name] for name in sample.names.tolist()]))
+            raise InputError(f"{path}: {name} of {sample.names[finite.argmin()]} is not finite.")
+    return Modes({MODE_ARRAYS[name]: shift for name, shift in shifts.items()})
 
 
 def write_modes(path: Path, modes: Modes, sample: Sample) -> None:
     shifts = {name: modes.shifts[i] for name, i in MODE_ARRAYS.items() if i in modes.shifts}
     _check_count(path, max(shift.shape[1] for shift in shifts.values()))
     np.savez(path, format_version=FORMAT_VERSION, names=sample.names, **shifts)  # type: ignore[arg-type]
+
+
+def _holds_modes(path: Path) -> bool:
+    if path.suffix.lower() != ".npz":
+        return False
+    with open_arrays(path) as archive:
+        return not MODE_ARRAYS.keys().isdisjoint(archive.files)
 
 
 def _check_count(path: Path, count: int) -> None:
@@ -90,9 +96,9 @@ def _check_count(path: Path, count: int) -> None:
         )
 
 
-def _sum_of_fits(folder: Path, sample: Sample) -> Array:
+def _sum_of_fits(folder: Path, sample: Sample, table: TextTable) -> Array:
     """JLA's C_*.fits, summed, with the scatter of sigma_mu.txt (Betoule et al. 2014, eq. 13)."""
-    size, parts = len(sample), sorted(folder.glob("C_*.fits"))
+    size, parts = table.size, sorted(folder.glob("C_*.fits"))
     if not parts:
         raise InputError(f"{folder} holds no C_*.fits matrices.")
     check_memory(folder, 3 * size)
@@ -102,7 +108,7 @@ def _sum_of_fits(folder: Path, sample: Sample) -> Array:
             f"{folder / 'sigma_mu.txt'} must hold sigma_coh, sigma_lens and z > 0 for each of the "
             f"{size} supernovae."
         )
-    coherent, lensing, z = sigmas.reshape(size, 3).T
+    coherent, lensing, z = sigmas.reshape(size, 3)[table.rows].T
     if (apart := np.abs(z - sample.z_cmb) > 0.01).any():
         raise InputError(
             f"{folder / 'sigma_mu.txt'} is not in the table's order: it has z = "
@@ -111,23 +117,6 @@ def _sum_of_fits(folder: Path, sample: Sample) -> Array:
     total = read_matrix(parts[0], 3 * size)
     for part in parts[1:]:
         total += read_matrix(part, 3 * size)
-    mags = np.arange(0, 3 * size, 3)
+    total, mags = kept(total, table), np.arange(0, 3 * len(sample), 3)
     total[mags, mags] += coherent**2 + lensing**2 + (5 * JLA_PECZ / (np.log(10) * z)) ** 2
     return total
-
-
-def _with_full(sample: Sample, total: Array, path: Path) -> Sample:
-    """Store a total 3N x 3N matrix, ordered m_B, x1, c per supernova, less the table's errors."""
-    if sample.standardised:
-        raise InputError(f"{path} covers m_B, x1 and c, but {sample.label} has no x1 or c.")
-    if total.diagonal()[::3].sum() < 0.8 * sample.errors[:, MAG, MAG].sum():
-        raise InputError(
-            f"{path} gives m_B less variance than {sample.label} does. A 3N x 3N matrix must hold "
-            "the table's errors too, in the order m_B, x1, c for each supernova in turn. For "
-            "JLA's matrices, give the folder that also holds sigma_mu.txt."
-        )
-    blocks = {}
-    for i, j in combinations_with_replacement(range(3), 2):
-        blocks[i, j] = total[i::3, j::3].copy()
-        blocks[i, j][np.diag_indices(len(sample))] -= sample.errors[:, i, j]
-    return replace(sample, systematics=Blocks(blocks, symmetrised=False))

@@ -1,0 +1,60 @@
+"""A supernova that has several rows counts once."""
+
+import logging
+import re
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.supernovae.sample import MAG, Blocks, Sample
+from ..tables import TextTable
+from .rows import Reading
+
+log = logging.getLogger(__name__)
+
+SAME_REDSHIFT = 0.01  # surveys reuse numbers, so a repeat has the same name and the same redshift
+CORRELATED = 0.2  # shared intrinsic scatter gives more than this, and systematics give less
+PREFIX = re.compile(r"^(sn|at)[ _]?(?=\d{4}[a-z])")
+
+
+def without_repeats(sample: Sample, table: TextTable, reading: Reading) -> Sample:
+    """Keep the best-measured row of each supernova: its rows share their intrinsic scatter.
+
+    All stay if the covariance already correlates them, as Pantheon+'s does. Without names, only
+    rows with the same redshift and the same values are known to be one supernova.
+    """
+    path, is_old = table.path, reading.is_first_release
+    keys: np.ndarray
+    if is_old:
+        keys = sample.names
+    elif table.has("name"):
+        keys = np.array([PREFIX.sub("", name.lower()) for name in sample.names.tolist()])
+    else:
+        keys = np.unique(np.c_[sample.z_cmb, sample.values], axis=0, return_inverse=True)[1].ravel()
+    order = np.lexsort([sample.z_cmb, keys])
+    keys, z = keys[order], sample.z_cmb[order]
+    first = np.r_[True, (keys[1:] != keys[:-1]) | (np.diff(z) > SAME_REDSHIFT)]
+    if first.all() or (is_old and not sample.errors.any()):
+        return sample
+    tripp = np.array([1, 0.14, -3.1])
+    variance = sample.errors @ tripp @ tripp
+    repeats, earlier = order[~first], order[np.flatnonzero(~first) - 1]
+    if isinstance(sample.systematics, Blocks) and (MAG, MAG) in sample.systematics.blocks:
+        matrix = sample.systematics.blocks[MAG, MAG]
+        variance += matrix.diagonal()
+        scale = np.sqrt(np.abs(variance[repeats] * variance[earlier]))
+        if np.median(matrix[repeats, earlier] - CORRELATED * scale) > 0 and not is_old:
+            return sample
+    example = sample.names[repeats[0]]
+    if first.mean() < 0.25:
+        raise InputError(
+            f"{path}: most rows repeat a supernova, such as {example}. Give each its own name."
+        )
+    log.warning(
+        "%s: dropped %d rows that repeat a supernova, such as %s, and kept the best of each.",
+        path,
+        len(repeats),
+        example,
+    )
+    kept = sample.take(np.sort(order[np.lexsort([variance[order], first.cumsum()])][first]))
+    return kept.after_leaving_out([*sample.names.tolist(), *sample.surveys.tolist()])

@@ -1,0 +1,95 @@
+"""Which rows of a table are fitted, and by which of its columns."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import check_choice
+from ...core.supernovae.sample import Sample
+from ..tables import TextTable
+from . import pipelines
+from .columns import is_standardised, outline
+from .titles import picked, read_columns
+
+log = logging.getLogger(__name__)
+
+FIRST_RELEASE = "as_in_0.1"
+RAW_COLUMNS = (
+    *("mb", "dmb", "mb_err", "x0", "x0_err", "x1", "stretch", "x1_err", "c", "c_err"),
+    *("cov_mb_x1", "cov_mb_c", "cov_x1_c", "cov_x0_x1", "cov_x0_c"),
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options that a table and a .dataset share. `cut` applies the run's cuts to a sample."""
+
+    columns: Any = None
+    prefer: str = "corrected"
+    covariance_is: str | None = None
+    cut: Callable[[Sample], Sample] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.is_first_release:
+            check_choice("prefer", self.prefer, ("corrected", "raw"))
+        if self.covariance_is is not None:
+            check_choice("covariance_is", self.covariance_is, ("total", "systematic"))
+
+    @property
+    def is_first_release(self) -> bool:
+        """A chain stored by version 0.1 goes on with the likelihood that it began with."""
+        return self.prefer == FIRST_RELEASE
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows of a table that are fitted."""
+
+    table: TextTable
+    left_out: frozenset[str] = frozenset()  # the names and surveys of all its rows, if any are cut
+    has_both_forms: bool = False  # raw fits, and bias-corrected distances
+
+
+def read_rows(path: Path, reading: Reading, label: str = "") -> Rows:
+    """Rows that the cuts or the table's flags remove go first, so their cells are never judged."""
+    table = read_columns(path, reading.columns, pipelines=not reading.is_first_release)
+    if reading.is_first_release:
+        log.warning(
+            "%s: reading it as version 0.1 did, for the stored run. A new run may differ.", path
+        )
+        return Rows(table)
+    picks = picked(reading.columns)
+    table = pipelines.in_cmb_frame(table, picks)
+    whole = outline(table)
+    if reading.cut:
+        numbered = replace(
+            whole, values=np.arange(len(table), dtype=float), label=label or whole.label
+        )
+        table = table.take(reading.cut(numbered).values.astype(int))
+    table = pipelines.without_flagged(table)
+    pipelines.check_velocities(table, picks)
+
+    has_fits = (table.has("mb") or table.has("x0")) and (table.has("x1") or table.has("stretch"))
+    both = has_fits and pipelines.is_bias_corrected(table)
+    wants_mu, wants_fits = (any(map(picks.get, c)) for c in (("mu", "mu_err"), RAW_COLUMNS))
+    if wants_mu != wants_fits:
+        by_mu = wants_mu and table.has("mu")
+    else:
+        by_mu = both and reading.prefer == "corrected"
+    if by_mu and has_fits:
+        log.info(
+            "%s: fitting the distances in %s, and not m_B, x1 and c.", path, table.titles["mu"]
+        )
+        table = table.without(RAW_COLUMNS)
+    if is_standardised(table):
+        table = pipelines.without_failed(table, ("mu", "mu_err"))
+        table = pipelines.for_distances(table)
+    else:
+        table = pipelines.without_failed(table, RAW_COLUMNS)
+        table = pipelines.for_raw_fits(table, picks)
+    labels = frozenset([*whole.names.tolist(), *whole.surveys.tolist()])
+    return Rows(table, labels if len(table) < len(whole) else frozenset(), both and not wants_mu)
