@@ -1,13 +1,16 @@
 """Making sure that a parameter reaches whatever it is meant for, on any theory code."""
 
 from collections.abc import Iterable, Mapping
+from inspect import getfullargspec
 from math import isnan
 from typing import Any
 
 from cobaya.model import Model
+from cobaya.parameterization import expand_info_param
+from cobaya.tools import get_external_function
 
 from ..core.errors import InputError
-from .context import current_input, current_run
+from .context import current_input, current_run, likelihoods_after_post
 from .resuming import stored_run
 
 # What CLASS and CAMB take in place of H0, and the quantities that only a theory should decide
@@ -16,24 +19,24 @@ _THEORYS = {"H0", "ombh2", "omch2", "omegam", "thetastar", "DAstar"}
 _IN_CLASS = {"ombh2": "omega_b", "omch2": "omega_cdm", "omegam": "Omega_m"}
 
 
-def given_params() -> set[str]:
-    """The parameters to which the input that is being filled gives a value or a prior."""
-    return {
-        name
-        for name, info in (current_input().get("params") or {}).items()
-        if (info.keys() & {"prior", "value"} if isinstance(info, Mapping) else info is not None)
-    }
+def given_params() -> dict[str, Any]:
+    """The parameters to which the input being filled gives a prior (None here) or a value."""
+    entries = (current_input().get("params") or {}).items()
+    expanded = {name: expand_info_param(info) for name, info in entries}
+    return {name: p.get("value") for name, p in expanded.items() if p.keys() & {"prior", "value"}}
 
 
 def linked(defaults: dict[str, Any]) -> dict[str, Any]:
     """Default `params`, with no second copy of what the user gives under a theory's own name."""
     given, theories = given_params(), (current_input().get("theory") or {}).items()
     classes = [block.get("class", n) if isinstance(block, Mapping) else n for n, block in theories]
-    if "ombh2" in defaults and "classy" in classes and "ombh2" not in given:
-        for name in given & {"omega_b", "omegabh2"}:
+    functions = [value for value in given.values() if isinstance(value, str) or callable(value)]
+    in_use = set(given).union(*(getfullargspec(get_external_function(f)).args for f in functions))
+    if "ombh2" in defaults and "classy" in classes and "ombh2" not in in_use:
+        for name in given.keys() & {"omega_b", "omegabh2"}:
             link = {"value": f"lambda {name}: {name}", "latex": defaults["ombh2"]["latex"]}
             defaults = defaults | {"ombh2": link}
-    is_replaced = given & _FOR_H0 and "H0" not in given
+    is_replaced = given.keys() & _FOR_H0 and "H0" not in in_use
     return {name: info for name, info in defaults.items() if name != "H0" or not is_replaced}
 
 
@@ -64,7 +67,7 @@ def refuse_unlinked(model: Model, likelihood: Any) -> None:
 def will_sample() -> bool:
     """Whether a sampler is to explore the model afresh, rather than go on with a stored run."""
     run = current_run()
-    if run is None or run.sampler == "evaluate":
+    if run is None or run.sampler == "evaluate" or likelihoods_after_post():
         return False
     stored = stored_run(run)
     blocks = stored.updated["likelihood"].values() if stored else ()

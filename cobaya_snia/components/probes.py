@@ -148,7 +148,7 @@ def _find(name: str, folder: str | None, packages: str | None) -> Path:
 
 def _seen(quantities: set[str]) -> list[str]:
     """The parameters, besides those of the distances' shape, on which these quantities depend."""
-    computed = quantities - {"hrd", "H0", "ombh2"} - (given_params() & {"rdrag"})
+    computed = quantities - {"hrd", "H0", "ombh2"} - (given_params().keys() & {"rdrag"})
     seen = {
         "H0": computed or "rdrag" in quantities,
         "ombh2": computed or "ombh2" in quantities,

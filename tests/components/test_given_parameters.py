@@ -164,6 +164,9 @@ def test_the_baryon_density_is_linked_to_that_of_class():
     assert -2 * model.loglike([0.02218 + 2 * 0.00055])[0] == pytest.approx(4)
     model = model_of({BBN: None, BAO: None}, {"omega_b": [0.02, 0.03], "h": [0.6, 0.8]}, theory)
     assert list(model.parameterization.sampled_params()) == ["omega_b", "h"]
+    from_ours = {"omega_b": "lambda ombh2: ombh2", "h": "lambda H0: H0 / 100"}
+    model = model_of({BBN: None, BAO: None}, from_ours, theory)
+    assert set(model.parameterization.sampled_params()) == {"ombh2", "H0"}
 
 
 def test_a_parameter_that_the_theory_never_hears_of_is_refused():
