@@ -13,8 +13,8 @@ from cobaya import LoggedError, get_model, load_samples, run
 from cobaya.yaml import yaml_dump_file, yaml_load_file
 
 from cobaya_snia import Background, Supernovae, load_fits
-from cobaya_snia.analyses.report.plot_redshift import has_other_data
-from cobaya_snia.analyses.report.run import load_run
+from cobaya_snia.analyses.report.best_fit import has_other_data
+from cobaya_snia.analyses.report.load import load_run
 from cobaya_snia.components import parameters
 from cobaya_snia.components.supernovae import likelihood
 
