@@ -1,5 +1,6 @@
 """Every format gives the same photometry, and a damaged file is refused with its cause."""
 
+import gzip
 import re
 import shutil
 
@@ -55,6 +56,12 @@ def assert_is_the_curve(curve):
 @pytest.mark.parametrize("name", FILES)
 def test_formats_and_habits_change_nothing(fitter, tmp_path, name, habit):
     assert_is_the_curve(fitter.read(write(tmp_path, name, HABITS[habit](FILES[name]))))
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_gzipped_curve_is_found_in_its_folder(fitter, tmp_path, name):
+    (tmp_path / f"{name}.gz").write_bytes(gzip.compress(FILES[name].encode()))
+    assert_is_the_curve(fitter.read(tmp_path))
 
 
 def test_snfits_file_is_not_taken_for_snanas_list(fitter, tmp_path):

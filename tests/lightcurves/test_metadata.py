@@ -95,6 +95,7 @@ def test_unknown_hosts_alone_are_halfway_up_the_step_with_its_variance(batch, cu
     assert_array_equal(sample.massive_host, [0, 1, *[0.5] * 6])
     fitted = [fit.hessian_covariance[4, 4] + Scatter().variance(0.2) for fit in fits.values()]
     assert_allclose(sample.errors[:, 0, 0] - fitted, [0, 0, *[0.035**2] * 6], atol=1e-12)
+    assert_array_equal(sample_of(tmp_path / "fits", mass_step=9).massive_host, [1, 1, *[0.5] * 6])
     assert to_sample([fits["a"], fits["f"]], "best_fit").massive_host is None
 
 

@@ -124,17 +124,24 @@ def _is_snfit(text: str) -> bool:
     return bool(_SNFIT_COLUMN.search(text) and _SNFIT_END.search(text))
 
 
+def _limited_text(path: Path) -> str:
+    """The size is judged on disk first, and then unpacked."""
+    too_large = path.exists() and path.stat().st_size > MAX_TEXT_BYTES
+    if too_large or len(text := read_text(path)) > MAX_TEXT_BYTES:
+        raise InputError(f"text files are limited to {MAX_TEXT_BYTES // 10**6} MB: split it")
+    return text
+
+
 def _sources(path: Path) -> Iterator[Source]:
-    stem = path.stem.removeprefix("lc-")  # snfit's @SN can read 10028.0, so the file names it
+    # snfit's @SN can read 10028.0, so the file names it.
+    stem = Path(path.name.removesuffix(".gz")).stem.removeprefix("lc-")
     stem = ztf[1] if (ztf := _ZTF_FILE.fullmatch(stem)) else stem
     try:
         if HEAD.search(path.name):
             yield from (Source(name, path, row) for row, name in enumerate(fits_names(path)))
-        elif ".fits" in path.name.lower() or path.suffix == ".gz":
-            raise InputError("give SNANA's HEAD.FITS file, or text that is not compressed")
-        elif path.exists() and path.stat().st_size > MAX_TEXT_BYTES:
-            raise InputError(f"text files are limited to {MAX_TEXT_BYTES // 10**6} MB: split it")
-        elif _is_snfit(text := read_text(path)):
+        elif ".fits" in path.name.lower():
+            raise InputError("give SNANA's HEAD.FITS file, or text")
+        elif _is_snfit(text := _limited_text(path)):
             yield Source(stem, path)
         elif VARLIST.search(text):
             yield Source(stated[1] if (stated := _SNID.search(text)) else stem, path, snana=True)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -76,7 +76,7 @@ class TextCurves:
 
     def record(self, name: str) -> Record:
         """Only its own rows are judged, so that a bad number fails one supernova."""
-        table = _take(self.table, self.rows[name])
+        table = self.table.take(np.array(self.rows[name]))
         header = dict(table.metadata)
         columns: dict[str, Any] = {"time": table.numbers("time"), "band": table.text("band")}
         table.check("band", columns["band"] != "", "names no band")
@@ -117,7 +117,7 @@ class TextCurves:
             values[2] = self._zero_point(table)
         if table.has("mag") and table.has("mag_err") and not measured.all():
             rest = np.flatnonzero(~measured)
-            values[:, rest], measured[rest] = _from_magnitudes(_take(table, rest.tolist()))
+            values[:, rest], measured[rest] = _from_magnitudes(table.take(rest))
         if table.has("limit"):
             measured &= ~_switch(table, "limit", _TRUE, _FALSE)
         return values, measured
@@ -190,8 +190,3 @@ def _covariance(table: TextTable) -> Array | None:
         raise
     except (ValueError, TypeError):
         raise InputError(f"each cell of {where} must list {len(table)} covariances") from None
-
-
-def _take(table: TextTable, rows: list[int]) -> TextTable:
-    cells = {key: [column[row] for row in rows] for key, column in table.cells.items()}
-    return replace(table, cells=cells, lines=[table.lines[row] for row in rows])

@@ -79,6 +79,8 @@ def refit(
         raise InputError(f"fits: {sample.label} holds distances, with no m_B, x1 and c to replace.")
 
     sample, fits = _joined(sample, folder, unwanted)
+    if options.get("mass_step") is not None and options["table"] is None:
+        sample = _with_step(sample, fits, options["mass_step"])
     correction, scatter = jla_terms(sample, packages_path) if jla else table_terms(sample, fits)
     values, errors = map(np.array, zip(*(estimate(fit, estimator) for fit in fits), strict=True))
     values[:, MAG] += correction
@@ -114,6 +116,14 @@ def _joined(sample: Sample, folder: Path | str, unwanted: list[str]) -> tuple[Sa
             )
     sample = sample.cut(exclude=missing + flagged)
     return sample, [fits[name] for name in sample.names]
+
+
+def _with_step(sample: Sample, fits: Sequence[Fit], step: float) -> Sample:
+    """The fits' own table holds only the side of the usual step, and their store the masses."""
+    if sample.massive_host is None:
+        return sample
+    mass = np.array([fit.host_mass for fit in fits])
+    return replace(sample, massive_host=np.where(mass > 0, mass > step, sample.massive_host))
 
 
 def _label(whole: Sample, kept: Sample) -> str:
