@@ -81,16 +81,21 @@ def complete(
 ) -> Sample:
     """The sample with the scatter that its errors lack. `is_total` says that a matrix has it."""
     raw = is_raw(table) and not is_total
-    errors = valid_errors(table, sample.errors.copy(), repair=is_raw(table))
+    sample = replace(
+        sample,
+        errors=valid_errors(table, sample.errors.copy(), repair=is_raw(table)),
+        scatter=None if is_total else sample.scatter,
+    )
     if raw or scatter:
-        errors[:, MAG, MAG] += _scatter_variance(table, scatter, raw)
+        sample = sample.with_scatter(_scatter_parts(table, scatter, raw))
     if raw and table.has("contamination") and not sample.standardised:
-        errors[:, MAG, MAG] /= ia_probability(table)
+        extra = sample.errors[:, MAG, MAG] * (1 / ia_probability(table) - 1)
+        sample = sample.with_scatter({"contamination": extra})
     if not sample.standardised and table.has("bias_correction"):
         log.warning(
             "%s: fitting m_B, x1 and c, which have no correction for selection effects.", table.path
         )
-    return replace(sample, errors=errors)
+    return sample
 
 
 def valid_errors(table: TextTable, errors: Array, *, repair: bool) -> Array:
@@ -163,6 +168,8 @@ def write_table(path: Path, sample: Sample, *, total_errors: bool, comment: str 
         }
     optional = {"massive_host": sample.massive_host, "calibrator_mu": sample.calibrator_mu}
     columns |= {name: values for name, values in optional.items() if values is not None}
+    if total_errors and sample.scatter:
+        columns |= {f"var_{name}": part for name, part in sample.scatter.items() if part.any()}
     names, surveys = (
         [as_text(cell) for cell in c.tolist()] for c in (sample.names, sample.surveys)
     )
@@ -213,7 +220,7 @@ def _check_distance_options(
         )
 
 
-def _scatter_variance(table: TextTable, given: Mapping[str, float], raw: bool) -> Array:
+def _scatter_parts(table: TextTable, given: Mapping[str, float], raw: bool) -> dict[str, Array]:
     scatter = replace(Scatter() if raw else Scatter(0, 0, 0), **given)
     is_listed = raw and "pecz" not in given and table.has("vpec_err")
     log.info(
@@ -224,7 +231,7 @@ def _scatter_variance(table: TextTable, given: Mapping[str, float], raw: bool) -
         f" (or {table.titles['vpec_err']}, where given)" if is_listed else "",
         "raw fit errors" if raw else "its total errors",
     )
-    return scatter.variance(
+    return scatter.parts(
         column(table, "z_cmb"),
         column(table, "z_err", 0) if raw else 0,
         peculiar_velocities(table, scatter.pecz) if is_listed else None,

@@ -46,7 +46,12 @@ class Modes:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """N supernovae. Their total covariance is `errors`, block-diagonal, plus `systematics`."""
+    """N supernovae. Their total covariance is `errors`, block-diagonal, plus `systematics`.
+
+    `errors` is `fit_errors`, with the sum of `scatter` added to the variance of m_B. The parts of
+    `scatter` are named in `scatter.PARTS`; each is (N,), in mag², and one left out is zero. It is
+    None where the source gives only the total.
+    """
 
     names: Labels
     z_cmb: Array
@@ -61,15 +66,36 @@ class Sample:
     label: str = "supernovae"  # names the data in messages and figures
     survey_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of numbered ones
     left_out: frozenset[str] = frozenset()  # names and surveys whose rows its reader has cut
+    scatter: Mapping[str, Array] | None = None
 
     def __len__(self) -> int:
         return len(self.names)
+
+    @property
+    def fit_errors(self) -> Array | None:
+        """The (N, 3, 3) covariances of the light-curve fits alone, if they are known."""
+        if self.scatter is None:
+            return None
+        errors = self.errors.copy()
+        errors[:, MAG, MAG] -= sum(self.scatter.values())
+        return errors
+
+    def with_scatter(self, parts: Mapping[str, Array]) -> Self:
+        """The sample with these variances added to that of m_B, and to its known `scatter`."""
+        errors = self.errors.copy()
+        errors[:, MAG, MAG] += sum(parts.values())
+        if self.scatter is None:
+            return replace(self, errors=errors)
+        added = {name: self.scatter.get(name, 0) + part for name, part in parts.items()}
+        return replace(self, errors=errors, scatter={**self.scatter, **added})
 
     def take(self, rows: Indices) -> Self:
         """The given rows, with the covariance sliced to match."""
         columns: dict[str, Any] = {
             name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
         }
+        if self.scatter:
+            columns["scatter"] = {name: part[rows] for name, part in self.scatter.items()}
         return replace(
             self, **columns, systematics=self.systematics and self.systematics.take(rows)
         )

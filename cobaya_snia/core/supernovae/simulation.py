@@ -70,7 +70,6 @@ def simulate_survey(
     true_values = np.column_stack([magnitude, stretch, colour])
 
     values = true_values + draw_noise(errors, rng)
-    errors[:, MAG, MAG] += scatter.variance(z)
     sample = Sample(
         names=np.char.add("sim", np.char.zfill(np.arange(1, size + 1).astype(str), 6)),
         z_cmb=z,
@@ -80,7 +79,8 @@ def simulate_survey(
         surveys=np.array(list(_SURVEYS))[survey],
         massive_host=massive,
         label="simulated survey",
-    )
+        scatter={},
+    ).with_scatter(scatter.parts(z))
     if modes:
         systematics = _calibration_modes(sample, modes, rng)
         amplitudes = rng.standard_normal(modes)

@@ -10,7 +10,7 @@ from ...core.arrays import Array, Labels, Mask
 from ...core.cosmology.expansion import LIGHT_SPEED
 from ...core.errors import InputError
 from ...core.supernovae.sample import COLOUR, MAG, STRETCH, Sample
-from ...core.supernovae.scatter import host_variance
+from ...core.supernovae.scatter import PARTS, host_variance
 from ..headers import plain
 from ..tables import TextTable
 from .hosts import massive_hosts
@@ -25,6 +25,7 @@ RANGES = {
     **dict.fromkeys(["dmb", "mb_err", "x1_err", "c_err", "z_err", "zhd_err"], (0, 50)),
     **dict.fromkeys(["cov_mb_x1", "cov_mb_c", "cov_x1_c", "cov_x0_x1", "cov_x0_c"], (-8, 8)),
     "contamination": (0, 1),
+    **{f"var_{part}": (0, np.inf) for part in PARTS},
     "x0": (1e-20, 1e4),
     "x0_err": (0, 1e4),
     "x1": (-50, 50),
@@ -115,10 +116,14 @@ def as_sample(table: TextTable, mass_step: float | None, *, with_errors: bool = 
         return as_standardised(table, with_errors=with_errors)
     values, errors = _light_curve_fits(table)
     hosts = None if mass_step is None else massive_hosts(table, mass_step)
-    is_counted = table.has("massive_host") and table.metadata.get("errors") == "total"
-    if hosts is not None and not is_counted:
-        errors[:, MAG, MAG] += host_variance(hosts)
-    return _sample(table, values, errors, hosts, standardised=False)
+    sample = _sample(table, values, errors, hosts, standardised=False)
+    if is_raw(table):
+        sample = replace(sample, scatter={})
+    elif parts := [part for part in PARTS if table.has(f"var_{part}")]:
+        sample = replace(sample, scatter={part: column(table, f"var_{part}") for part in parts})
+    if hosts is None or (table.has("massive_host") and table.metadata.get("errors") == "total"):
+        return sample
+    return sample.with_scatter({"host": host_variance(hosts)})
 
 
 def as_standardised(table: TextTable, *, with_errors: bool) -> Sample:

@@ -170,7 +170,7 @@ def _with_scatter(
         return complete(table, sample, given, is_total=is_total)
     # With no dispersion to add, the errors are total, and hold the redshift's already.
     z_error = column(table, "z_err", 0) if intrinsic.any() else 0
-    errors = sample.errors.copy()
-    errors[:, MAG, MAG] += intrinsic[survey_of] ** 2
-    errors[:, MAG, MAG] += Scatter(0, 0, pecz).variance(sample.z_cmb, z_error)
-    return replace(sample, errors=valid_errors(table, errors, repair=is_raw(table)))
+    parts = Scatter(0, 0, pecz).parts(sample.z_cmb, z_error)
+    sample = sample.with_scatter(parts | {"intrinsic": intrinsic[survey_of] ** 2})
+    errors = valid_errors(table, sample.errors, repair=is_raw(table))
+    return replace(sample, errors=errors, scatter=None if is_total else sample.scatter)

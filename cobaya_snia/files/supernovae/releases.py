@@ -8,15 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from ...core.supernovae.sample import MAG, Blocks, Sample
+from ...core.supernovae.scatter import JLA_LENSING, jla_scatter
 from ..download import Download
 from ..matrices import read_matrix
 from ..tables import read_table
 from .columns import as_standardised
 from .datasets import read_dataset
+from .refits import JLA_INTRINSIC, JLA_TABLE
 from .settings import MissingFiles, read_settings
 from .titles import read_columns
 
 JLA_SITE = "http://supernovae.in2p3.fr/sdss_snls_jla"
+JLA_SURVEYS = {"1": "SNLS", "2": "SDSS", "3": "low-z", "4": "HST"}
 SIX = ("v0", "va", "vb", "v0a", "v0b", "vab")
 
 
@@ -39,6 +42,18 @@ def _cosmomc(names: Mapping[str, str], dataset_file: Path, root: Path) -> Sample
     """A release whose matrices add to its table's errors, with these names for its surveys."""
     sample = read_dataset(dataset_file, root, prefer="raw", covariance_is="systematic")
     return replace(sample, surveys=np.array([names.get(s, s) for s in sample.surveys.tolist()]))
+
+
+def _jla(dataset_file: Path, root: Path) -> Sample:
+    """JLA's dmb holds scatter by a published recipe (Betoule et al. 2014, section 5.5)."""
+    sample = _cosmomc(JLA_SURVEYS, dataset_file, root)
+    if Path(read_settings(dataset_file, root).values["data_file"]).name != JLA_TABLE.name:
+        return sample
+    by_name = {JLA_SURVEYS[number]: sigma for number, sigma in JLA_INTRINSIC.items()}
+    z, intrinsic = sample.z_cmb, np.array([by_name.get(s, np.nan) for s in sample.surveys.tolist()])
+    parts = jla_scatter(z, intrinsic, JLA_LENSING * z)
+    is_theirs = (sample.errors[:, MAG, MAG] > sum(parts.values())).all()
+    return replace(sample, scatter=parts) if is_theirs else sample
 
 
 def _distances(dataset_file: Path, root: Path, *, total: bool, cepheids: bool = False) -> Sample:
@@ -80,7 +95,7 @@ _PANTHEON_PLUS = ("config.dataset", "Pantheon+SH0ES.dat", "Pantheon+SH0ES_STAT+S
 
 RELEASES = {
     "JLA": _in_sn_data(
-        partial(_cosmomc, {"1": "SNLS", "2": "SDSS", "3": "low-z", "4": "HST"}),
+        _jla,
         "JLA",
         "jla.dataset",
         "jla_lcparams.txt",

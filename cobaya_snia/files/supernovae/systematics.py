@@ -8,6 +8,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.supernovae.sample import COLOUR, MAG, STRETCH, Modes, Sample
+from ...core.supernovae.scatter import jla_scatter
 from ..headers import FORMAT_VERSION, check_version
 from ..matrices import check_memory, open_arrays, read_matrix, read_numbers
 from ..tables import TextTable
@@ -16,7 +17,6 @@ from .rows import Reading, Rows
 
 MOST_MODES = 200
 MODE_ARRAYS = {"mb": MAG, "x1": STRETCH, "c": COLOUR}
-JLA_PECZ = 150 / 3e5  # as in the release's own script
 
 
 def with_covariance(
@@ -118,5 +118,5 @@ def _sum_of_fits(folder: Path, sample: Sample, table: TextTable) -> Array:
     for part in parts[1:]:
         total += read_matrix(part, 3 * size)
     total, mags = kept(total, table), np.arange(0, 3 * len(sample), 3)
-    total[mags, mags] += coherent**2 + lensing**2 + (5 * JLA_PECZ / (np.log(10) * z)) ** 2
+    total[mags, mags] += sum(jla_scatter(z, coherent, lensing).values())
     return total

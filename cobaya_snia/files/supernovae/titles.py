@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import InputError
+from ...core.supernovae.scatter import PARTS
 from ..headers import MissingColumn, check_version, first_row, plain
 from ..tables import TextTable, read_table, read_text
 
@@ -44,6 +45,7 @@ ALIASES = {
     "calibrator_mu": ["calibrator_mu"],
     "contamination": ["PROBCC_BEAMS"],
     "bias_correction": ["biasCor_mu", "biasCor_m_b"],
+    **{f"var_{part}": [] for part in PARTS},  # what a total dmb holds beside the fit's error
 }
 
 
