@@ -13,11 +13,12 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 from cobaya_snia.analyses.simulation.lightcurves import simulated_curves
+from cobaya_snia.core.inference.statistics import gelman_rubin
 from cobaya_snia.core.lightcurves.colour import colour_terms
 from cobaya_snia.core.lightcurves.marginals import has_several_peaks, marginal, peak
 from cobaya_snia.core.lightcurves.posterior import fit_curve
 from cobaya_snia.core.lightcurves.results import PARAMETERS
-from cobaya_snia.core.lightcurves.sampler import effective_size, gelman_rubin
+from cobaya_snia.core.lightcurves.sampler import effective_size
 from cobaya_snia.core.supernovae.simulation import simulate_survey
 
 EXAMPLE = Path(__file__).parents[2] / "yaml/lightcurve_03D4ag.yaml"
@@ -109,7 +110,8 @@ def test_convergence_figures_match_getdist_and_theory():
     chains = MCSamples(
         samples=list(samples.transpose(1, 2, 0)), loglikes=list(noise[0]), names=list("abc")
     )
-    assert gelman_rubin(samples) == pytest.approx(chains.getGelmanRubin(), rel=1e-3)
+    parts = [(chain, np.ones(20_000)) for chain in samples.transpose(1, 2, 0)]
+    assert gelman_rubin(parts) == pytest.approx(chains.getGelmanRubin(), rel=1e-3)
 
 
 def test_smoothing_keeps_a_gaussians_width_and_finds_a_second_peak():

@@ -154,6 +154,19 @@ def test_gelman_rubin_is_that_of_getdist():
     assert gelman_rubin(chains) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("count", [1, 3])
+def test_gelman_rubin_of_a_batch_is_that_of_each_member(count):
+    rng = np.random.default_rng(6)
+    chains = [
+        (rng.normal(size=(5, 200, 2)) * [1, 1e-9], rng.random((5, 200))) for _ in range(count)
+    ]
+    for samples, _ in chains:
+        samples[0, :, 1] = 0
+    each = [gelman_rubin([(x[i], weights[i]) for x, weights in chains]) for i in range(5)]
+    assert gelman_rubin(chains) == pytest.approx(each)
+    assert np.isinf(each).tolist() == [True, False, False, False, False]
+
+
 @given(st.floats(-1, 1), st.floats(0.3, 1.5))
 def test_peak_and_limits_of_any_gaussian_curve(centre, width):
     x = np.linspace(-4, 4, 400)

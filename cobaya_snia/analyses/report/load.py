@@ -82,7 +82,7 @@ def load_run(root: str | Path, *, label: str | None = None, burn_in: float | Non
         columns=columns,
         best_fit={name: column.item() for name, column in best_fit.items()},
         minimised=bool(minima),
-        rminus1=gelman_rubin(parts) if markov else None,
+        rminus1=float(gelman_rubin(parts)) if markov else None,
         burn_in=burn_in,
         evidence=None if markov or is_post else read_evidence(root),
     )

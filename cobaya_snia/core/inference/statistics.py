@@ -12,10 +12,11 @@ DETF_AREA = 6.17 * np.pi  # the 95% ellipse of a unit Gaussian, as the DETF draw
 
 
 def moments(samples: Array, weights: Array) -> tuple[Array, Array]:
-    """The mean and covariance of samples with one row each."""
-    mean = weights @ samples / weights.sum()
+    """The mean and covariance of samples (..., rows, parameters) with weights (..., rows)."""
+    weights, total = weights[..., None, :], weights.sum(axis=-1)[..., None, None]
+    mean = weights @ samples / total
     centred = samples - mean
-    return mean, (centred.T * weights) @ centred / weights.sum()
+    return mean[..., 0, :], (centred.mT * weights) @ centred / total
 
 
 def quantiles(values: Array, weights: Array, levels: Sequence[float] | Array) -> Array:
@@ -38,21 +39,25 @@ def thin(weights: Array, size: int) -> tuple[Indices, Array]:
     return rows, counts.astype(float)
 
 
-def gelman_rubin(chains: Sequence[tuple[Array, Array]]) -> float:
-    """R - 1 along the worst direction, for chains of (samples, weights).
+def gelman_rubin(chains: Sequence[tuple[Array, Array]]) -> Array:
+    """R - 1 along the worst direction, for chains of (samples, weights) as `moments` takes them.
 
     This is the variance of the chains' means over the mean of their variances (Brooks & Gelman
-    1998). A single chain is cut in four. A chain stuck in some direction gives infinity.
+    1998). A single chain is cut in four. Chains stuck in some direction give infinity.
     """
     if len(chains) == 1:
-        chains = list(zip(*(np.array_split(part, 4) for part in chains[0]), strict=True))
-    means, covariances = zip(*(moments(*chain) for chain in chains), strict=True)
-    offsets = means - np.average(means, axis=0, weights=[weights.sum() for _, weights in chains])
-    try:
-        within = np.linalg.cholesky(np.mean(covariances, axis=0))
-    except np.linalg.LinAlgError:
-        return np.inf
-    return float(np.linalg.norm(np.linalg.solve(within, offsets.T), 2) ** 2 / (len(chains) - 1))
+        samples, weights = chains[0]
+        chains = [*zip(np.array_split(samples, 4, -2), np.array_split(weights, 4, -1), strict=True)]
+    means, covariances = map(np.array, zip(*(moments(*chain) for chain in chains), strict=True))
+    totals = np.array([weights.sum(axis=-1, keepdims=True) for _, weights in chains])
+    offsets = means - (totals * means).sum(axis=0) / totals.sum(axis=0)
+    within = covariances.mean(axis=0)
+    scale = np.sqrt(np.linalg.diagonal(within).clip(1e-300))
+    variances, axes = np.linalg.eigh(within / scale[..., None] / scale[..., None, :])
+    is_stuck = variances[..., 0] < 1e-14
+    whitening = axes / np.sqrt(variances.clip(1e-14))[..., None, :]
+    largest = np.linalg.svdvals(np.moveaxis(offsets / scale, 0, -2) @ whitening)[..., 0]
+    return np.where(is_stuck, np.inf, largest) ** 2 / (len(chains) - 1)
 
 
 def figure_of_merit(covariance: Array) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 from ..arrays import Array, Indices, Mask
+from ..inference.statistics import gelman_rubin
 from .best_fit import BestFit
 from .colour import TERMS, colour_terms, peak_magnitude
 from .likelihood import MAX_X1, Quadratic, Surface
@@ -50,7 +51,8 @@ def sample_posterior(fit: BestFit, scan: Surface, ess: int, rng: np.random.Gener
         t0, x0, x1, c, chi2 = np.stack(states, axis=1)
         mb = peak_magnitude(fit.likelihood.model.salt.peak_flux, x0, x1, c)
         samples = np.array([t0, x0, x1, c, mb])
-        chains = Chains(samples, chi2, gelman_rubin(samples[:4]), effective_size(samples))
+        rminus1 = gelman_rubin([(state[:4].T, np.ones(state.shape[1])) for state in states])
+        chains = Chains(samples, chi2, float(rminus1), effective_size(samples))
         if (chains.ess >= ess and chains.rminus1 < MAX_RMINUS1) or length >= longest:
             return chains
         shortfall = max(ess / chains.ess, min(chains.rminus1 / MAX_RMINUS1, 3))
@@ -153,18 +155,6 @@ def _walk(log_weights: Array, log_thresholds: Array) -> list[int]:
             state, current = step, weights[step]
         states.append(state)
     return states
-
-
-def gelman_rubin(samples: Array) -> float:
-    """R - 1 of (parameter, chain, step), in the worst direction, as CosmoMC and GetDist do."""
-    means = samples.mean(axis=2)
-    centred = (samples - means[..., None]).reshape(len(samples), -1)
-    within = centred @ centred.T / (centred.shape[1] - samples.shape[1])
-    try:
-        whitened = np.linalg.solve(np.linalg.cholesky(within), means - means.mean(axis=1)[:, None])
-    except np.linalg.LinAlgError:  # chains that never moved
-        return np.inf
-    return float(np.linalg.eigvalsh(whitened @ whitened.T)[-1] / (samples.shape[1] - 1))
 
 
 def effective_size(samples: Array) -> float:
