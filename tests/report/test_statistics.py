@@ -9,10 +9,13 @@ from scipy import stats
 
 from cobaya_snia.analyses.report import compare, load_run, summarise
 from cobaya_snia.core.inference.mean_likelihood import (
+    gaussian_kernel,
+    histograms,
     mean_likelihood,
     mean_likelihood_surface,
-    peak_and_limits,
+    quick_curves,
 )
+from cobaya_snia.core.inference.peaks import peak_and_limits
 from cobaya_snia.core.inference.statistics import gelman_rubin, moments, thin
 from cobaya_snia.files.chains import write_chains
 
@@ -170,9 +173,22 @@ def test_gelman_rubin_of_a_batch_is_that_of_each_member(count):
 @given(st.floats(-1, 1), st.floats(0.3, 1.5))
 def test_peak_and_limits_of_any_gaussian_curve(centre, width):
     x = np.linspace(-4, 4, 400)
-    peak = peak_and_limits(x, 7 * np.exp(-(((x - centre) / width) ** 2) / 2))
-    expected = [centre - width, centre, centre + width]
-    assert [peak.lower, peak.position, peak.upper] == pytest.approx(expected, abs=1e-3)
+    centres = np.array([[centre], [-4.1], [3.9]])
+    found = peak_and_limits(x, 7 * np.exp(-(((x - centres) / width) ** 2) / 2))
+    expected = [
+        [centre, centre - width, centre + width],
+        [-4, np.nan, -4.1 + np.hypot(width, 0.1)],
+        [3.9, 3.9 - width, np.nan],
+    ]
+    assert found == pytest.approx(np.array(expected), abs=1e-3, nan_ok=True)
+
+
+def test_a_batch_of_mean_likelihoods_ignores_where_the_samples_are_dense():
+    points = np.random.default_rng(7).normal([[0], [0.5], [-0.7]], 0.9, (3, 60_000))
+    x, cells = np.linspace(-6, 6, 121), np.rint(10 * points).astype(int) + 60
+    sums = histograms(cells, len(x), np.ones(60_000), (points**2).sum(axis=0))
+    found = peak_and_limits(x, quick_curves(sums, gaussian_kernel(len(x), 5)))
+    assert found == pytest.approx(np.tile([0, -1, 1], (3, 1)), abs=0.03)
 
 
 @given(st.integers(0, 1000))

@@ -4,23 +4,85 @@ It is defined by Lewis & Bridle (2002). Plain kernel smoothing drags the curve t
 samples are dense, so a prior would shift its peak. Here the simplest polynomial that describes
 ln L is fitted first, and only the ratio of L to that fit is smoothed. A Gaussian likelihood then
 comes out unbiased, whatever its prior and wherever an edge cuts it.
+
+`estimate` does that for any batch of histograms. `quick_curves` fixes its degree, for light curves
+and pdf sets, which have thousands of posteriors. The other two choose it from the chain's noise.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
+from math import prod
 
 import numpy as np
 from numpy.polynomial import Polynomial
 from numpy.polynomial.legendre import legvander
-from scipy.ndimage import gaussian_filter
+from scipy.linalg import toeplitz
 
-from ..arrays import Array
+from ..arrays import Array, Indices
+from .peaks import peak_and_limits
 from .statistics import effective_size, quantiles
 
 Bounds = tuple[float, float]
 UNBOUNDED = (-np.inf, np.inf)
 BLOCKS = 16  # stretches of the chain that are taken as independent
 SUPPORT = 3  # effective samples within a kernel, below which a 2-D surface is left blank
+
+
+def histograms(cells: Indices, size: int, weights: Array, chi2: Array) -> Array:
+    """(3, rows, size): the sums of w, w ln L and w L in each cell, for each row of `cells`."""
+    loglike = (chi2.min() - chi2) / 2
+    amounts = weights, weights * loglike, weights * np.exp(loglike)
+    return np.array([[np.bincount(row, amount, size) for row in cells] for amount in amounts])
+
+
+def gaussian_kernel(size: int, width: float) -> Array:
+    """The matrix that smooths `size` cells with a Gaussian of height 1, as far as 4 `width`."""
+    distance = np.arange(size) / width
+    return toeplitz(np.exp(-0.5 * distance**2) * (distance <= 4))
+
+
+def smooth(cells: Array, kernels: Sequence[Array]) -> Array:
+    """Smooth each of the last axes with its kernel. The result is never zero."""
+    for axis, kernel in enumerate(kernels, -len(kernels)):
+        cells = (cells.swapaxes(axis, -1) @ kernel).swapaxes(axis, -1)
+    return cells + 1e-100
+
+
+def estimate(sums: Array, kernels: Sequence[Array], degree: int) -> tuple[Array, Array]:
+    """The mean likelihood and the smoothed weight, (..., *grid), from `histograms` (3, ..., cells).
+
+    With K the smoothing and f = exp(polynomial), that is f K(Σ w L / f) / K(Σ w).
+    """
+    shape = tuple(map(len, kernels))
+    counts, _, totals = sums.reshape(*sums.shape[:-1], *shape)
+    fit = np.exp(_polynomial(sums, shape, degree).clip(-100, 0)).reshape(counts.shape)
+    density = smooth(counts, kernels)
+    for _ in range(2):  # the second pass corrects the smoothing of the first (Jones et al. 1995)
+        fit = fit * smooth(totals / fit, kernels) / density
+    return fit, density
+
+
+def quick_curves(sums: Array, kernel: Array) -> Array:
+    """1-D mean likelihoods about a quartic; zero where the pdf is under 1% of its peak."""
+    heights, density = estimate(sums, [kernel], degree=4)
+    return np.where(density > 0.01 * density.max(axis=-1, keepdims=True), heights, 0)
+
+
+def _polynomial(sums: Array, shape: tuple[int, ...], degree: int) -> Array:
+    """The least-squares polynomial through ln L, in each cell."""
+    terms = _terms(shape, degree)
+    counts = sums[0, ..., None, :] + 1e-10  # so that empty cells leave no term free
+    solution = np.linalg.solve((terms * counts) @ terms.T, (sums[1] @ terms.T)[..., None])
+    return solution[..., 0] @ terms
+
+
+@cache
+def _terms(shape: tuple[int, ...], degree: int) -> Array:
+    """(terms, cells): the products of Legendre polynomials up to this total degree."""
+    bases = [legvander(np.linspace(-1, 1, size), degree).T for size in shape]
+    orders = np.indices([degree + 1] * len(shape)).sum(axis=0).ravel()
+    return reduce(np.kron, bases)[orders <= degree]
 
 
 @dataclass(frozen=True)
@@ -30,24 +92,6 @@ class Peak:
     position: float
     lower: float | None
     upper: float | None
-
-
-def peak_and_limits(x: Array, height: Array) -> Peak:
-    """The peak of a curve on an even grid, and the outermost points at exp(-1/2) of it."""
-    top = int(np.argmax(height))
-    position, summit = x[top], height[top]
-    if 0 < top < len(x) - 1:
-        slope = (height[top + 1] - height[top - 1]) / 2
-        step = slope / (2 * height[top] - height[top - 1] - height[top + 1])
-        position, summit = position + step * (x[1] - x[0]), summit + step * slope / 2
-    level = summit * np.exp(-0.5)
-    first, last = np.flatnonzero(height >= level)[[0, -1]]
-
-    def crossing(outside: int, inside: int) -> float | None:
-        pair = [outside, inside]
-        return float(np.interp(level, height[pair], x[pair])) if 0 <= outside < len(x) else None
-
-    return Peak(float(position), crossing(first - 1, first), crossing(last + 1, last))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,57 +123,31 @@ def _axis(values: Array, weights: Array, bounds: Bounds, size: int, margin: floa
     return _Axis(nodes, 1.15 * scale * count ** (-1 / 9) / (nodes[1] - nodes[0]))
 
 
-def _histograms(
-    points: list[Array], weights: Array, chi2: Array, axes: list[_Axis], halves: int
-) -> list[Array]:
-    """The sums of w, w ln L and w L in each cell: first of all samples, then of random halves."""
-    shape = [len(axis.nodes) for axis in axes]
-    unit = np.array([(p - a.nodes[0]) / np.ptp(a.nodes) for p, a in zip(points, axes, strict=True)])
-    inside = np.all((unit >= 0) & (unit <= 1), axis=0)
-    block = (BLOCKS * np.cumsum(weights) / weights.sum()).astype(int).clip(max=BLOCKS - 1)
-    nodes = np.rint(unit[:, inside].T * np.subtract(shape, 1)).astype(int).T
-    cells = np.ravel_multi_index((block[inside], *nodes), (BLOCKS, *shape))
-    weights, loglike = weights[inside], (chi2[inside].min() - chi2[inside]) / 2
-    kept = np.random.default_rng(0).permuted(np.tile([0, 1], (halves, BLOCKS // 2)), axis=1)
-    choices = np.vstack([np.ones(BLOCKS), kept])
-    return [
-        choices @ np.bincount(cells, amount, BLOCKS * np.prod(shape)).reshape(BLOCKS, -1)
-        for amount in (weights, weights * loglike, weights * np.exp(loglike))
-    ]
-
-
-def _polynomial(counts: Array, log_sums: Array, shape: list[int], degree: int) -> Array:
-    """The least-squares polynomial through ln L in each row of cells."""
-    bases = [legvander(np.linspace(-1, 1, size), degree).T for size in shape]
-    orders = np.indices([degree + 1] * len(shape)).sum(axis=0).ravel()
-    terms = reduce(np.kron, bases)[orders <= degree]
-    inverse = np.linalg.pinv((terms * counts[:, None]) @ terms.T, hermitian=True)
-    return np.einsum("rij,rj->ri", inverse, log_sums @ terms.T) @ terms
-
-
-def _estimate(
+def _with_halves(
     points: list[Array], weights: Array, chi2: Array, axes: list[_Axis], halves: int, top: int
 ) -> tuple[Array, Array]:
-    """The mean likelihood on the grid, of all samples and of each half; and the samples near."""
-    shape = [len(axis.nodes) for axis in axes]
-    counts, log_sums, sums = _histograms(points, weights, chi2, axes, halves)
-    flexible = _polynomial(counts, log_sums, shape, top)
-    noise = flexible[1:].var(axis=0, ddof=1) @ counts[0]
+    """The mean likelihood on the grid, of all samples and of random halves; and the samples near.
+
+    The degree is the lowest whose fit lies as close to that of degree `top` as the halves' do.
+    """
+    shape = tuple(len(axis.nodes) for axis in axes)
+    unit = np.array([(p - a.nodes[0]) / np.ptp(a.nodes) for p, a in zip(points, axes, strict=True)])
+    inside = np.all((unit >= 0) & (unit <= 1), axis=0)
+    block = (BLOCKS * np.cumsum(weights)).astype(int).clip(max=BLOCKS - 1)
+    nodes = np.rint(unit[:, inside].T * np.subtract(shape, 1)).astype(int).T
+    cells = np.ravel_multi_index((block[inside], *nodes), (BLOCKS, *shape))
+    by_block = histograms(cells[None], BLOCKS * prod(shape), weights[inside], chi2[inside])
+    kept = np.random.default_rng(0).permuted(np.tile([0, 1], (halves, BLOCKS // 2)), axis=1)
+    sums = np.vstack([np.ones(BLOCKS), kept]) @ by_block.reshape(3, BLOCKS, -1)
+
+    flexible, counts = _polynomial(sums, shape, top), sums[0, 0]
+    noise = flexible[1:].var(axis=0, ddof=1) @ counts
     for degree in range(2, top + 1):
-        log_fit = _polynomial(counts[:1], log_sums[:1], shape, degree)
-        if (log_fit[0] - flexible[0]) ** 2 @ counts[0] <= 1.6 * noise:
+        if (_polynomial(sums[:, 0], shape, degree) - flexible[0]) ** 2 @ counts <= 1.6 * noise:
             break
-    fit = np.exp(_polynomial(counts, log_sums, shape, degree).clip(-100, 0)).reshape(-1, *shape)
     widths = [axis.bandwidth * (2 / degree) ** 0.15 for axis in axes]  # high degree, fine detail
-
-    def smooth(cells: Array) -> Array:
-        return gaussian_filter(cells.reshape(-1, *shape), [0, *widths], mode="constant") + 1e-100
-
-    sums, density = sums.reshape(fit.shape), smooth(counts)
-    for _ in range(2):  # the second pass corrects the smoothing of the first (Jones et al. 1995)
-        fit = fit * smooth(sums / fit) / density
-    nearby = density * np.prod(2 * np.sqrt(np.pi) * np.array(widths)) * effective_size(weights)
-    return fit, nearby
+    heights, density = estimate(sums, list(map(gaussian_kernel, shape, widths)), degree)
+    return heights, density * np.sqrt(2) ** len(shape) * effective_size(weights)
 
 
 def mean_likelihood(
@@ -140,12 +158,15 @@ def mean_likelihood(
     The peak's Monte Carlo error is its scatter between random halves of the chain.
     """
     axis = _axis(values, weights, bounds, 301)
-    heights, nearby = _estimate([values], weights / weights.sum(), chi2, [axis], halves=32, top=10)
+    heights, nearby = _with_halves(
+        [values], weights / weights.sum(), chi2, [axis], halves=32, top=10
+    )
     heights[nearby < 0.1] = 0  # a gap between modes
-    peak, *others = (peak_and_limits(axis.nodes, height) for height in heights)
-    error = float(np.std([other.position for other in others], ddof=1))
-    ran_out = peak.position in axis.nodes[[0, -1]] and peak.position not in bounds
-    return Curve(axis.nodes, heights[0] / heights[0].max(), None if ran_out else peak, error)
+    marks = peak_and_limits(axis.nodes, heights)
+    position, *limits = marks[0].tolist()
+    ran_out = position in axis.nodes[[0, -1]] and position not in bounds
+    found = None if ran_out else Peak(position, *(None if np.isnan(x) else x for x in limits))
+    return Curve(axis.nodes, heights[0] / heights[0].max(), found, float(marks[1:, 0].std(ddof=1)))
 
 
 def mean_likelihood_surface(
@@ -161,7 +182,9 @@ def mean_likelihood_surface(
     log_width = Polynomial.fit(x, spread, 2, w=np.sqrt(weights))
     across = offsets / np.exp(log_width(x))
     axes = [_axis(x, weights, x_bounds, 60, 0.5), _axis(across, weights, UNBOUNDED, 60, 0.5)]
-    heights, nearby = _estimate([x, across], weights / weights.sum(), chi2, axes, halves=4, top=5)
+    heights, nearby = _with_halves(
+        [x, across], weights / weights.sum(), chi2, axes, halves=4, top=5
+    )
     height = np.where(nearby[0] > SUPPORT, heights[0], np.nan)
     summit = heights[0][nearby[0] > 0.05 * nearby[0].max()].max()  # not that of a stray sample
     grid_x, grid_across = np.meshgrid(axes[0].nodes, axes[1].nodes, indexing="ij")

@@ -1,4 +1,4 @@
-"""Smooth one-dimensional pdfs and mean likelihoods (Lewis 2019, arXiv:1910.13970) of chains.
+"""Smooth one-dimensional pdfs of chains (Lewis 2019, arXiv:1910.13970).
 
 This is GetDist's estimate, a Gaussian kernel with one multiplicative bias correction, but with
 the bandwidth taken from the best fit: GetDist's search for it would cost more than the chains.
@@ -7,41 +7,29 @@ the bandwidth taken from the best fit: GetDist's search for it would cost more t
 import numpy as np
 
 from ..arrays import Array
+from ..inference.mean_likelihood import gaussian_kernel, histograms, quick_curves, smooth
+from ..inference.peaks import peak
 
 GRID_POINTS = 128
 MIN_PEAK_MASS = 0.01  # of the posterior, standing above the valley, for a second peak to count
+_WIDTHS = np.r_[0.5, np.ones(GRID_POINTS - 2), 0.5]  # of the cells, in steps
 
 
 def marginal(values: Array, likelihood: Array, error: float) -> tuple[Array, Array, float]:
     """A grid, the pdf on it, and the peak of the mean likelihood; `error` is the Hessian's."""
-    spread = values.std()
-    bandwidth = 0.45 * np.clip(error, spread / 5, spread) or error
-    grid = np.linspace(values.min(), max(values.max(), values.min() + bandwidth), GRID_POINTS)
+    spread, low = values.std(), values.min()
+    bandwidth = 0.45 * min(max(error, spread / 5), spread) or error
+    grid = np.linspace(low, max(values.max(), low + bandwidth), GRID_POINTS)
     step = grid[1] - grid[0]
-    bins = ((values - grid[0]) / step + 0.5).astype(np.intp)
-    distance = np.arange(1 - GRID_POINTS, GRID_POINTS) * step
-    kernel = np.exp(-0.5 * (distance / max(bandwidth, step)) ** 2) + 1e-30
-    widths = np.r_[0.5, np.ones(GRID_POINTS - 2), 0.5]
-    inside = np.convolve(widths, kernel, "valid")  # so that a pdf does not droop at a limit
-
-    def smooth(weights: Array | None) -> Array:
-        counts = np.bincount(bins, weights, GRID_POINTS)
-        first = np.convolve(counts, kernel, "valid") / inside
-        return first * np.convolve(counts / first, kernel, "valid") / inside
-
-    density = smooth(None)
-    sampled = density > 0.01 * density.max()  # a ratio of two tails is noise
-    mean_likelihood = np.where(sampled, smooth(likelihood) / density, 0)
-    return grid, density / (density @ widths * step), peak(grid, mean_likelihood)
-
-
-def peak(grid: Array, curve: Array) -> float:
-    """The position of a curve's maximum, between its nodes."""
-    top = int(np.clip(curve.argmax(), 1, len(grid) - 2))
-    left, middle, right = curve[top - 1 : top + 2]
-    bend = left - 2 * middle + right
-    shift = np.clip((left - right) / (2 * bend), -1, 1) if bend < 0 else curve.argmax() - top
-    return float(grid[top] + shift * (grid[1] - grid[0]))
+    bins = ((values - low) / step + 0.5).astype(np.intp)
+    kernel = gaussian_kernel(GRID_POINTS, max(bandwidth / step, 1))
+    chi2 = -2 * np.log(likelihood.clip(1e-300))
+    sums = histograms(bins[None], GRID_POINTS, np.full(len(bins), 1 / len(bins)), chi2)[:, 0]
+    inside = smooth(_WIDTHS, [kernel])  # so that a pdf does not droop at a limit
+    first = smooth(sums[0], [kernel]) / inside
+    density = first * smooth(sums[0] / first, [kernel]) / inside
+    top = peak(grid, quick_curves(sums, kernel))
+    return grid, density / (density @ _WIDTHS * step), float(top)
 
 
 def has_several_peaks(pdf: Array) -> bool:

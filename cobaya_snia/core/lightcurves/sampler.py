@@ -47,7 +47,9 @@ def sample_posterior(fit: BestFit, scan: Surface, ess: int, rng: np.random.Gener
         more = proposal.draw(CHAINS * (length - draws.shape[2]), rng)
         thresholds = np.log(1 - rng.random(more.shape[1]))
         draws = np.dstack([draws, np.vstack([more, thresholds]).reshape(7, CHAINS, -1)])
-        states = [chain[:5, _walk(*chain[5:])[_BURN_IN:]] for chain in draws.swapaxes(0, 1)]
+        states = [
+            chain[:5].take(_walk(*chain[5:])[_BURN_IN:], axis=1) for chain in draws.swapaxes(0, 1)
+        ]
         t0, x0, x1, c, chi2 = np.stack(states, axis=1)
         mb = peak_magnitude(fit.likelihood.model.salt.peak_flux, x0, x1, c)
         samples = np.array([t0, x0, x1, c, mb])
@@ -112,7 +114,7 @@ class _Proposal:
         chi2 = quadratic.chi2(x0, x1)
         proposed = np.log(self.density[cell] * root00 * root11 * x0) - 0.5 * (noise**2).sum(axis=0)
         log_weight = np.where(allowed, -0.5 * chi2 - proposed, -np.inf)
-        return np.array([t0, x0, x1, c, chi2, log_weight])[:, rng.permutation(count)]
+        return np.array([t0, x0, x1, c, chi2, log_weight]).take(rng.permutation(count), axis=1)
 
     def _quadratic(self, row: Indices, along: Array, c: Array) -> Quadratic:
         """χ² for draws sorted by cell of t0, across which the model is taken as linear."""
@@ -145,15 +147,15 @@ def _refine(coarse: Array, allowed: Mask, local: Array) -> Array:
     return np.union1d(wide, local[(local < low) | (local > high)])
 
 
-def _walk(log_weights: Array, log_thresholds: Array) -> list[int]:
+def _walk(log_weights: Array, log_thresholds: Array) -> Indices:
     """Which proposal the chain holds at each step, starting from the first that is allowed."""
-    state = int(np.argmax(log_weights > -np.inf))
-    weights = log_weights.tolist()
-    current, states = weights[state], []
-    for step, bar in enumerate((log_weights - log_thresholds).tolist()):
-        if bar > current:
-            state, current = step, weights[step]
-        states.append(state)
+    step, bars = int(np.argmax(log_weights > -np.inf)), log_weights - log_thresholds
+    states = np.arange(len(bars)).clip(step)  # as if every proposal were accepted
+    for state in np.flatnonzero(bars[1:] <= log_weights[:-1]).tolist():  # would reject the next
+        if state >= step:
+            step = state + 1
+            while step < len(bars) and bars[step] <= log_weights[state]:
+                states[step], step = state, step + 1
     return states
 
 

@@ -6,17 +6,15 @@ from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
 
 from ...arrays import Array, Indices
-from ...inference.mean_likelihood import peak_and_limits
+from ...inference.mean_likelihood import gaussian_kernel, histograms, quick_curves
+from ...inference.peaks import peak_and_limits
 from .pool import Batch, Pool, blocks, in_turn
 
 STATISTICS = ("mean", "std", "like_peak", "like_lower", "like_upper")
 NODES, REACH = 61, 3.2  # of a mean-likelihood curve; the reach is in σ
-_UNIT = np.linspace(-1, 1, NODES)
-_POWERS = legvander(_UNIT, 4)
-_KERNEL = np.exp(-0.5 * ((_UNIT - _UNIT[:, None]) / 0.17) ** 2)
+_KERNEL = gaussian_kernel(NODES, 5.1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +122,9 @@ class Posteriors:
             size = self.pool.size(weights)
             found.append((*_binned(*self._samples(index, names, weights)), size, evidence))
         moments, ends, sums, ess, evidences = map(np.array, zip(*found, strict=True))
-        marks, lost = _peaks_and_limits(ends, sums)
+        unit = peak_and_limits(np.linspace(0, 1, NODES), quick_curves(sums.swapaxes(0, 1), _KERNEL))
+        marks = ends[..., :1] + np.where(np.isnan(unit), [0, 0, 1], unit) * np.diff(ends)
+        lost = np.isnan(unit[..., 1:]).astype(float)
         return np.concatenate([moments, marks], axis=2), lost, ess, evidences, share
 
     def _mixture(self, shares: Array, evidence: Array, batch: Batch) -> dict[str, Array]:
@@ -171,7 +171,7 @@ def _choose(odds: Array, rng: np.random.Generator) -> Indices:
 
 
 def _binned(values: Array, weights: Array, chi2: Array) -> tuple[Array, Array, Array]:
-    """Each parameter's mean and σ, its grid's ends, and the sums of w, w ln L and w L there."""
+    """Each parameter's mean and σ, its grid's ends, and its `histograms` there."""
     mean = values @ weights
     values -= mean[:, None]
     std = np.sqrt(np.square(values) @ weights)
@@ -179,28 +179,5 @@ def _binned(values: Array, weights: Array, chi2: Array) -> tuple[Array, Array, A
     high = np.minimum(REACH * std, values.max(axis=1))
     cells = (values - low[:, None]) * ((NODES - 1) / (high - low))[:, None] + 1.5
     cells = cells.clip(0, NODES + 1, out=cells).astype(np.intp)
-    loglike = (chi2.min() - chi2) / 2
-    amounts = weights, weights * loglike, weights * np.exp(loglike)
-    sums = [[np.bincount(row, amount, NODES + 2)[1:-1] for amount in amounts] for row in cells]
-    return np.c_[mean, std], np.c_[mean + low, mean + high], np.array(sums)
-
-
-def _peaks_and_limits(ends: Array, sums: Array) -> tuple[Array, Array]:
-    """Those of many mean-likelihood curves at once, and which limits are lost.
-
-    The method is that of `posterior_likelihood`, but at a fixed degree and without errors, since
-    its choice of degree would cost far more than the sampling.
-    """
-    counts, log_sums, totals = sums.reshape(-1, 3, NODES).transpose(1, 0, 2)
-    inverse = np.linalg.pinv((_POWERS.T * counts[:, None]) @ _POWERS, hermitian=True)
-    fit = np.exp((np.einsum("rij,rj->ri", inverse, log_sums @ _POWERS) @ _POWERS.T).clip(-100, 0))
-    density = counts @ _KERNEL
-    for _ in range(2):
-        fit *= (totals / fit) @ _KERNEL / density
-    fit[density < 0.01 * density.max(axis=1, keepdims=True)] = 0
-    peaks = (peak_and_limits(_UNIT, curve) for curve in fit)
-    marks = np.array([(peak.position, peak.lower, peak.upper) for peak in peaks], float)
-    marks = marks.reshape(*ends.shape[:2], 3)
-    lost = np.isnan(marks)
-    unit = (np.where(lost, [0, -1, 1], marks) + 1) / 2
-    return ends[..., :1] + unit * np.diff(ends), lost[..., 1:].astype(float)
+    sums = histograms(cells, NODES + 2, weights, chi2)[..., 1:-1]
+    return np.c_[mean, std], np.c_[mean + low, mean + high], sums
