@@ -33,7 +33,9 @@ def test_post_that_swaps_releases_reports_the_new_one(data, tmp_path):
     assert "Left out" not in (tmp_path / "report/index.html").read_text()
 
 
-@pytest.mark.parametrize("options", [{}, {"statistic": "bayesian", "offsets": "sample"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"statistic": "bayesian", "offsets": "sample"}, {"use_abs_mag": True}]
+)
 def test_post_that_changes_a_raw_fit_gives_its_chi2_in_every_row(options, tmp_path):
     name, dataset = "cobaya_snia.Supernovae", simulate(tmp_path / "data", size=100, seed=1)
     old = {name: {"dataset_file": str(dataset), **options}}

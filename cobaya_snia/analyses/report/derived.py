@@ -65,7 +65,8 @@ def _beside_chi2(likelihood: Any, values: Columns) -> Array:
     offsets = [0.0] * len(likelihood.kernel.offset_names) if likelihood.offsets == "sample" else []
     # Any positive distances will do, and these cost nothing.
     found = [likelihood.engine.evaluate(_linear, point, offsets) for point in points.tolist()]
-    return np.array([(each.total - each.chi2, each.logdet) for each in found])[places.ravel()].T
+    parts = [(each.total + likelihood._constant - each.chi2, each.logdet) for each in found]
+    return np.array(parts)[places.ravel()].T
 
 
 def _linear(z: Array) -> Array:
