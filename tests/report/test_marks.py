@@ -1,5 +1,8 @@
 """What a report says of a run's priors, of its fit and of its data, after `post` too."""
 
+import shutil
+from pathlib import Path
+
 import cobaya
 import numpy as np
 import pytest
@@ -10,6 +13,7 @@ from cobaya_snia import report, simulate
 from cobaya_snia.analyses.report import compare, load_run, load_runs, summarise
 from cobaya_snia.core.supernovae.goodness import is_too_good
 from cobaya_snia.files.chains import write_chains
+from cobaya_snia.files.supernovae.rows import FIRST_RELEASE
 
 BACKGROUND = {"cobaya_snia.Background": None}
 SHORT = {"mcmc": {"max_samples": 200, "seed": 0}}
@@ -91,6 +95,17 @@ def test_bic_counts_the_supernovae_behind_a_compression(
     found = compare(runs, [summarise(run) for run in runs])[1].comparison
     expected = supernovae and pytest.approx(-13.65 + 2 * np.log(supernovae + 13 + 3), abs=0.02)
     assert found.delta_bic == expected  # +1.65 for Union3
+
+
+def test_a_run_of_the_first_release_is_compared_with_a_new_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parents[1] / "released", tmp_path / "copy"))
+    likelihood = {
+        "cobaya_snia.Supernovae": {"dataset_file": "survey/simulated.dataset", "z_max": 2}
+    }
+    cobaya.run({"theory": BACKGROUND, "likelihood": likelihood, "sampler": SHORT}, output="new")
+    runs = load_runs(["chains/run", "new"])
+    assert runs[0].setup.supernovae().prefer == FIRST_RELEASE
+    assert compare(runs, [summarise(run) for run in runs])[0].comparison.reference == "new"
 
 
 @pytest.mark.parametrize("dark_energy", ["lcdm", "cpl"])

@@ -112,10 +112,23 @@ class Setup:
             raise InputError(f"its chains do not hold {', '.join(sorted(missing))}")
         return Cosmology.from_params(model, params)
 
+    @cached_property
+    def _settings(self) -> dict[str, Info]:
+        """The likelihoods' options, with today's defaults for any that are newer than the run."""
+        settings = dict(self.likelihoods)
+        for name, loaded in self._loaded.items():
+            if not isinstance(loaded, InputError):
+                settings[name] = loaded.get_defaults() | settings[name]
+        for name, likelihood in self.supernova_likelihoods.items():
+            # `prefer` follows the model's options, and counts only if it changes what is read.
+            sample = likelihood.sample
+            settings[name]["prefer"] = sample.values.tobytes() + sample.errors.tobytes()
+        return settings
+
     def same_data(self, other: "Setup") -> bool:
         """Whether the two χ² are of the same data and statistic, and so can be subtracted."""
         ours, theirs = (
-            _essentials(setup.likelihoods, BOOKKEEPING | MODEL_OPTIONS) for setup in (self, other)
+            _essentials(setup._settings, BOOKKEEPING | MODEL_OPTIONS) for setup in (self, other)
         )
         # A yaml does not record a likelihood that was passed as a Python object.
         recorded = all(isinstance(block.get("external", ""), str) for _, block in ours)
@@ -168,7 +181,9 @@ class Setup:
         loaded: dict[str, Any] = {}
         for name, block in self.likelihoods.items():
             if own := _own_name(block):
-                options = {key: block[key] for key in block.keys() - BOOKKEEPING}
+                # By `stop_at_error` a class knows a stored run, and reads data as that run did.
+                wanted = block.keys() - (BOOKKEEPING - {"stop_at_error"})
+                options = {key: block[key] for key in wanted}
                 packages = self.info.get("packages_path") or resolve_packages_path()
                 try:
                     with NoLogging(level=100):
