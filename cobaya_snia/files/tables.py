@@ -125,7 +125,8 @@ def read_table(
     else:
         start, places = first_row(lines) - 1, given_header(names, aliases)
         row = "".join(lines[start + 1 : start + 2])
-        header = names + [""] * (len(_fields(row, _separator(row, len(names)))) - len(names))
+        width = len(_fields(row, _separator(row, len(names), or_more=True)))
+        header = names + [""] * (width - len(names))
         if not places:
             raise MissingColumn(f"columns: none of {names} is a quantity that {path} needs.")
     if absent := [column for column in required if column not in places]:
@@ -205,14 +206,18 @@ def _rows(
         raise InputError(f"{path}, line {numbers[done]}: {error}.") from error
 
 
-def _separator(line: str, width: int) -> str:
-    """The separator that cuts `line` most nearly into `width` fields."""
+def _separator(line: str, width: int, *, or_more: bool = False) -> str:
+    """The separator that cuts `line` most nearly into `width` fields, `or_more`."""
 
     def misfit(separator: str) -> int:
         row = _fields(line, separator)
-        return max(width - len(row), 0) + sum(bool(cell.strip()) for cell in row[width:])
+        extra = 0 if or_more else sum(bool(cell.strip()) for cell in row[width:])
+        return max(width - len(row), 0) + extra
 
-    return min([each for each in SEPARATORS if each in line] + [" "], key=misfit)
+    present = [each for each in SEPARATORS if each in line] + [" "]
+    if not re.search(r"\.\d|,\D", line):  # its commas may be decimal, so they lose a tie
+        present.sort(key=lambda each: each == ",")
+    return min(present, key=misfit)
 
 
 def _fields(line: str, separator: str) -> list[str]:

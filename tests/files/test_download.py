@@ -5,13 +5,17 @@ import io
 import shutil
 import tarfile
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
+import cobaya.install
 import pytest
 
-from cobaya_snia import InputError
+from cobaya_snia import SNLS3, InputError
 from cobaya_snia.components.installable import Installable
 from cobaya_snia.files.download import Download, install
+from cobaya_snia.files.supernovae.releases import RELEASES
 
 
 def archive(files, links=()):
@@ -123,3 +127,24 @@ def test_the_mixin_follows_cobayas_protocol(server, tmp_path, caplog, name):
     assert Data.install(path=str(tmp_path), no_progress_bars=True) == (name == "good")
     assert Data.is_installed(path=folder) == (name == "good")
     assert ("install by hand" in caplog.text) == (name == "absent")
+
+
+@pytest.mark.parametrize("ours_first", [True, False])
+def test_snls3_and_cobayas_own_data_both_install(server, tmp_path, monkeypatch, ours_first):
+    def unpack(url, folder, **_):
+        """Stands for Cobaya's download of its archive."""
+        (release := Path(folder, "sn_data-1.8", "PantheonPlus")).mkdir(parents=True)
+        (release / "config.dataset").touch()
+        return True
+
+    (source,) = SNLS3._sources
+    monkeypatch.setattr(SNLS3, "_sources", (replace(source, url=f"{server}/snls3"),))
+    monkeypatch.setattr(cobaya.install, "download_file", unpack)
+    for name in source.files:
+        monkeypatch.setitem(PAGES, f"snls3/{name}", b"numbers")
+    names = ["cobaya_snia.SNLS3", "sn.pantheonplus"]
+    for name in names if ours_first else names[::-1]:
+        cobaya.install.install({"likelihood": {name: None}}, path=str(tmp_path), no_set_global=True)
+    release, data = RELEASES["SNLS3"], tmp_path / "data"
+    assert (release.root(data) / release.dataset_file).read_bytes() == b"numbers"
+    assert (data / "sn_data/PantheonPlus/config.dataset").exists()

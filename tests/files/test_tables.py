@@ -3,6 +3,7 @@
 import pytest
 
 from cobaya_snia import InputError
+from cobaya_snia.files.probes import load_measurements
 from cobaya_snia.files.tables import read_table
 
 ALIASES = {"name": ["CID"], "z": ["zHD", "zcmb"], "x1_err": ["dx1"]}
@@ -26,6 +27,7 @@ SAVED = {
     "aligned with tabs": "name\tz\tx1_err\nSNé\t0.5\t0.25\n007\t\t1.5\t0.125\n",
     "commas": CLEAN.replace(" ", ", "),
     "decimal commas": CLEAN.replace(" ", ";").replace(".", ","),
+    "tabs and decimal commas": CLEAN.replace(" ", "\t").replace(".", ","),
     "quoted": '"name","z","x1_err"\n"SNé","0.5","0.25"\n"007","1.5","0.125"',
     "title and empty rows": "Name and z of 2 SNe,,\n,,\n"
     + CLEAN.replace(" ", ",").replace("\n", "\n,,\n"),
@@ -59,6 +61,14 @@ def test_settings_above_the_header_are_kept(save, above):
     assert read_table(save(above + CLEAN), ALIASES).metadata["mwebv"] == "0.02"
 
 
+@pytest.mark.parametrize("saved", ["clean", "tabs and decimal commas", "commas", "decimal commas"])
+@pytest.mark.parametrize("first_line", [0, 1])
+def test_names_stand_for_the_header_of_the_first_columns(save, saved, first_line):
+    text = "\n".join(SAVED[saved].splitlines()[first_line:])
+    table = read_table(save(text), ALIASES, names=["skip", "zHD"])
+    assert list(table.cells) == ["z"] and table.numbers("z").tolist() == [0.5, 1.5]
+
+
 def test_whole_numbers_stay_the_same_labels(save):
     table = read_table(save("name,z\n10028.0,1\n1.05,1\n"), ALIASES)
     assert table.text("name").tolist() == ["10028", "1.05"]
@@ -88,3 +98,12 @@ def test_a_fault_is_refused_by_file_row_and_column(save, text, message):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"absent\.txt: No such file"):
         read_table(tmp_path / "absent.txt", ALIASES)
+
+
+@pytest.mark.parametrize("header", ["z,value,observable\n", ""])
+def test_measurements_with_quoted_decimal_commas_are_read(save, header):
+    rows = save(header + '"0,51","13,588",DM_over_rs\n"1,321","14,176",DH_over_rs\n', "bao.csv")
+    matrix = save('"0,028","-3,2e-3"\n"-3,2e-3","0,05"\n', "cov.csv")
+    found = load_measurements(measurements_file=rows, cov_file=matrix)
+    assert [(row.z, row.value) for row in found.rows] == [(0.51, 13.588), (1.321, 14.176)]
+    assert found.covariance.tolist() == [[0.028, -0.0032], [-0.0032, 0.05]]

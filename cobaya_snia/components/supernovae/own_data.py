@@ -59,8 +59,9 @@ class Supernovae(CountedOnce):
         if is_poor_fit(chi2, freedom):
             self.mpi_warning(
                 "%s scatters more than its errors allow (chi2 is about %.0f for %d degrees of "
-                "freedom), so every limit will be too tight. If the errors lack intrinsic "
-                "scatter, add it with `scatter: {intrinsic: 0.1}`; otherwise look for outliers.",
+                "freedom), so every limit will be too tight. Look for outliers, or give more "
+                "intrinsic scatter, as in `scatter: {intrinsic: 0.15}` (in a .dataset, "
+                "intrinsicdisp). Raw fits get 0.1 by default.",
                 self.sample.label,
                 chi2,
                 freedom,

@@ -33,7 +33,7 @@ UNSUPPORTED = {
     "cov_z_c": "shows a fitted redshift, whose covariance with the light curve is not modelled",
     "lens_dmu": "is a lensing shift, which is not applied to m_B",
 }
-COVARIANCE = re.compile(r"cov(?!erage|scale|add)|^(corr|rho)(mb?|x0|x1|s|c)(mb?|x0|x1|s|c)$")
+COVARIANCE = re.compile(r"cov(?!er|scale|add)|^(corr|rho)(mb?|x0|x1|s|c)(mb?|x0|x1|s|c)$")
 OTHER_PARAMETERS = re.compile(r"t0|tmax|mjd|ebv|rv|^z|z$|zphot|^(x0|x1|mb|c)\1$")
 
 
