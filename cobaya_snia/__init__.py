@@ -23,6 +23,8 @@ _MODULES = {
         "DESDovekie",
     ],
     "components.probes": ["CMB", "GC", "BAO", "BBN"],
+    "components.sampler.sampler": ["Sampler"],
+    "analyses.runs": ["load_posterior"],
     "components.light_curve": ["LightCurve"],
     "analyses.demo": ["demo"],
     "analyses.simulation.survey": ["simulate"],

@@ -19,9 +19,10 @@ from cobaya.output import FileLock
 from cobaya.run import run
 from cobaya.yaml import InputSyntaxError, yaml_load_file
 
+from ..components.posterior import posterior_of
 from ..components.supernovae.likelihood import SupernovaLikelihood
 from ..core.errors import InputError
-from ..core.supernovae.likelihood import Distances, Numbers, Value
+from ..core.inference.posterior import Posterior
 from ..files.chains import Info
 from ..files.output import write_text
 from .parallel import is_main_rank, on_main_rank, run_batch
@@ -83,13 +84,26 @@ def read_input(run_input: RunInput) -> Info:
     return info
 
 
+def load_posterior(info: RunInput) -> Posterior:
+    """The posterior of a Cobaya yaml file or mapping, for emcee, nautilus or your own code.
+
+    It has the sampled parameters' `names` and (d, 2) `bounds`. `log_prob(points)` takes an (n, d)
+    array to Cobaya's `logpost` of each row.
+    """
+    return posterior_of(_model(info, "The run"))
+
+
+def _model(run_input: RunInput, name: str) -> Model:
+    info = read_input(run_input)
+    blocks: Any = {key: info[key] for key in _MODEL_BLOCKS if info.get(key)}
+    with quiet_cobaya(name if isinstance(run_input, Mapping) else str(run_input), is_main_rank()):
+        return get_model(blocks)
+
+
 def load_model(run_input: RunInput, name: str = "The run") -> tuple[Model, SupernovaLikelihood]:
     """The model of a run, and its one supernova likelihood. `name` is a mapping's, in errors."""
     name = name if isinstance(run_input, Mapping) else str(run_input)
-    info = read_input(run_input)
-    blocks: Any = {key: info[key] for key in _MODEL_BLOCKS if info.get(key)}
-    with quiet_cobaya(name, warnings=is_main_rank()):
-        model = get_model(blocks)
+    model = _model(run_input, name)
     found = [like for like in model.likelihood.values() if isinstance(like, SupernovaLikelihood)]
     if len(found) != 1:
         raise InputError(
@@ -100,18 +114,16 @@ def load_model(run_input: RunInput, name: str = "The run") -> tuple[Model, Super
 
 
 class Listener:
-    """Takes the supernovae out of a model, for an analysis that supplies their term itself.
-
-    `heard` is what their likelihood was last asked.
-    """
-
     def __init__(self, likelihood: SupernovaLikelihood) -> None:
-        self.redshifts = likelihood.kernel.redshifts
-        likelihood.engine = self
+        self._term, likelihood.term = getattr(likelihood.term, "_term", likelihood.term), self
 
-    def evaluate(self, distances: Distances, coefficients: Numbers, offsets: Numbers) -> Value:
-        self.heard = distances, coefficients, offsets
-        return Value(0.0, nan, nan)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._term, name)
+
+    def __call__(self, params: Any, sky: Any) -> Any:
+        inputs, count = self._term.inputs(params, sky), len(self._term.coefficient_names)
+        self.heard = sky.angular, inputs[:count], inputs[count:]
+        return 0.0, dict.fromkeys(self._term.derived_names, nan)
 
 
 @contextmanager

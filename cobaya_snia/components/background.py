@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,22 +12,15 @@ from cobaya.tools import PythonPath
 
 from ..core.arrays import Array
 from ..core.cosmology import early
-from ..core.cosmology.dark_energy import dark_energy_model, model_parameters
-from ..core.cosmology.distances import Distances, History
-from ..core.cosmology.early_fit import BARYONS, MATTER
-from ..core.cosmology.expansion import LIGHT_SPEED, NEUTRINO_MASS, densities, radiation_slope
-from ..core.cosmology.universe import deceleration
+from ..core.cosmology.background import DERIVED, EARLY, BackgroundSolver
+from ..core.cosmology.dark_energy import Wang, dark_energy_model, model_parameters
+from ..core.cosmology.expansion import LIGHT_SPEED
 from ..core.errors import InputError, check_choice
-from ..core.inference.laplace import laplace_covariance
 from .assumptions import assumed, check_assumed
-from .base import Component, mistake, reported
+from .base import Component
 from .links import is_blind, refuse_unseen
+from .mistakes import mistake, reported
 from .parameters import cosmology_defaults, dark_energy_defaults
-
-_UNSEEN_H0 = 70.0
-_SLOPE_TODAY = radiation_slope(0.0)
-_LAST_SCATTERING = {"DAstar", "thetastar"}
-_EARLY = {"zstar", "rstar", "rdrag"} | _LAST_SCATTERING
 
 
 def _load_model(name: str | type) -> type:
@@ -64,7 +56,7 @@ class Background(Component, Theory):
         self.params: dict[str, Any] = {}
         self._z_max = 0.0
         self._wanted: set[str] = set()
-        self._has_warned = False
+        self._usual = {"wa": (-1, 0.005)} if self._model is Wang else {}
 
     def get_can_support_params(self) -> list[str]:
         return ["omegam", "omch2", "H0", "ombh2", "omk", *self._names, *assumed(self._model)]
@@ -73,7 +65,7 @@ class Background(Component, Theory):
         check_assumed(model, assumed(self._model), self.dark_energy)
 
     def get_can_provide_params(self) -> list[str]:
-        return ["q0", "omegal", "H0", "omegam", "omch2", *_EARLY]
+        return DERIVED
 
     def must_provide(self, **requirements: Any) -> None:
         super().must_provide(**requirements)
@@ -89,14 +81,10 @@ class Background(Component, Theory):
 
     def initialize_with_provider(self, provider: Provider) -> None:
         super().initialize_with_provider(provider)
-        self._needs_early = bool(self._wanted & _EARLY)
-        self._needs_angle = bool(self._wanted & _LAST_SCATTERING)
-        self._needs_omch2 = self._needs_early or "omch2" in self._wanted
         with reported(self.log):
             self._check_inputs(provider.model)
-        z_grid = early.Z_EARLIEST if self._needs_early else 0.0
-        self._distances = Distances(self._model, self._z_max, z_grid)
-        if self._needs_early and "omch2" not in self.input_params:
+        self.solver = BackgroundSolver(self._model, self._z_max, self._wanted, self._omch2_limits)
+        if self.solver.is_early and "omch2" not in self.input_params:
             self.mpi_info("The sound horizon adds the prior %g < omch2 < %g.", *self._omch2_limits)
 
     def _check_inputs(self, model: Model) -> None:
@@ -113,8 +101,10 @@ class Background(Component, Theory):
         reasons = dict.fromkeys(self._names, "the dark-energy model")
         if "omch2" not in given:
             reasons["omegam"] = "the expansion history"
-        if physical := sorted(self._wanted & _EARLY | (self._wanted | given) & {"omch2"}):
+        if physical := sorted(self._wanted & EARLY | (self._wanted | given) & {"omch2"}):
             reasons["H0"] = reasons["ombh2"] = physical[0]
+        if "age" in self._wanted:
+            reasons["H0"] = "age"
         for name, like in model.likelihood.items():
             if not is_blind(like) and not isinstance(like, AbsorbUnusedParamsLikelihood):
                 reasons["H0"] = name
@@ -123,74 +113,21 @@ class Background(Component, Theory):
         refuse_unseen(model, {"H0", "ombh2"} - reasons.keys(), self)
 
     def calculate(self, state: dict, want_derived: bool = True, **params: float) -> bool:
-        H0 = params.get("H0", _UNSEEN_H0)
-        if H0 <= 0:
-            return False
-        total = H0 * H0 * 1e-4
-        omegam = params.get("omegam")
-        if omegam is None:
-            omegam = (params["omch2"] + params["ombh2"] + NEUTRINO_MASS) / total
-        matter, curvature, dark = densities(omegam, H0, params.get("omk", 0.0))
-        values = [params[name] for name in self._names]
-        state["history"] = history = self._distances.solve(matter, curvature, dark, values)
-        if history is None:
-            return False
-        w = self._distances.w_today(values)
-        q0 = deceleration(matter, curvature, dark, w, _SLOPE_TODAY, total)
-        state["derived"] = derived = {"q0": q0, "omegal": dark / total, "H0": H0, "omegam": omegam}
-        if self._needs_omch2:
-            derived["omch2"] = matter - params["ombh2"]
-        return not self._needs_early or self._add_early(derived, history, params, matter)
-
-    def _add_early(self, derived: dict, history: History, params: dict, matter: float) -> bool:
-        baryons = params["ombh2"]
-        low, high = self._omch2_limits
-        if "omch2" not in params and not low <= matter - baryons <= high:
-            return False
-        if not early.is_fitted(baryons, matter):
-            if not self._has_warned:
-                self._has_warned = True
-                self.log.warning(
-                    "The sound horizon is known for ombh2 from %g to %g, and ombh2 + omch2 from "
-                    "%g to %g. Points outside that get zero likelihood.",
-                    *BARYONS,
-                    *MATTER,
-                )
-            return False
-        scales = early.sound_horizon(history, baryons, matter, not self._distances.is_built_in)
-        if scales is None:
-            return False
-        derived["zstar"], derived["rstar"], derived["rdrag"] = zstar, rstar, _ = scales
-        if self._needs_angle:
-            distance = early.distance_to_last_scattering(history, zstar)
-            if distance is None:
-                return False
-            derived["DAstar"], derived["thetastar"] = distance / 1000, 100 * rstar / distance
-        return True
-
-    def get_auto_covmat(self, params_info: dict, _likelihoods: dict) -> dict[str, str]:
-        """What `covmat: auto` asks for: a file with the covariance at the posterior's peak."""
-        model = self.provider.model
-        widths = model.parameterization.get_sampled_params_proposals()
-        priors = model.prior.covmat(ignore_external=True).diagonal()
-        guesses = [w or 1e-3 * v**0.5 for w, v in zip(widths.values(), priors, strict=True)]
-        start, _ = model.get_valid_point(1000, random_state=np.random.default_rng(0))
-        covariance = laplace_covariance(model.logpost, start, np.array(guesses), priors)
-        self._scratch = TemporaryDirectory()  # lasts until the sampler has read the file
-        np.savetxt(Path(self._scratch.name, "peak.covmat"), covariance, header=" ".join(widths))
-        return {"folder": self._scratch.name, "name": "peak.covmat"}
+        state["history"] = history = self.solver(params)
+        state["derived"] = history.derived
+        return bool(history.allowed)
 
     def get_angular_diameter_distance(self, z: Any) -> Array:
         """D_A in Mpc."""
-        return self._distances.angular(self._current_state["history"], z)
+        return self._current_state["history"].angular(z)
 
     def get_comoving_radial_distance(self, z: Any) -> Array:
         """The comoving distance along the line of sight, in Mpc."""
-        return self._distances.comoving(self._current_state["history"], z)
+        return self._current_state["history"].comoving(z)
 
     def get_Hubble(self, z: Any, units: str = "km/s/Mpc") -> Array:
         """H(z) in km/s/Mpc or 1/Mpc."""
-        hubble = self._distances.hubble(self._current_state["history"], z)
+        hubble = self._current_state["history"].hubble(z)
         if units == "km/s/Mpc":
             return hubble
         check_choice("units", units, ["km/s/Mpc", "1/Mpc"])

@@ -2,7 +2,7 @@
 #
 # Parameters have CAMB's names: omegam, H0, ombh2, omk, and w and wa where the model has them.
 # To sample omch2 instead, give it a prior and list omegam as derived.
-# Derived: q0 and omegal; on request omch2, rdrag, zstar, rstar, DAstar and thetastar.
+# Derived: q0 and omegal; on request omch2, age, rdrag, zdrag, zstar, rstar, DAstar and thetastar.
 
 # lcdm, wcdm, cpl, jbp, ba, wang, or module.Class of your own with a method w(self, z, ...)
 dark_energy: lcdm

@@ -7,9 +7,10 @@ from cobaya.log import get_logger
 
 from ..core.errors import InputError
 from ..files.download import Download, install
+from .resuming import Resumable
 
 
-class Installable:
+class Installable(Resumable):
     """A mixin that installs the class's `_sources`, each into its folder under `<packages>/data`.
 
     The attribute is private because `cobaya-doc` takes any public one for an option.

@@ -18,8 +18,8 @@ from ..files.lightcurves.calibration import SNFIT_FOLDER, Calibration, installed
 from ..files.lightcurves.facts import Facts
 from ..files.lightcurves.sources import find_source
 from ..files.supernovae.releases import JLA_SITE
-from .base import mistake, reported
 from .installable import Installable
+from .mistakes import mistake, reported
 
 _CURVES = Download(f"{JLA_SITE}/jla_light_curves.tgz", "jla_light_curves", ("lc-*.list",))
 _CALIBRATION = Download(f"{JLA_SITE}/salt2-4_data.tgz", SNFIT_FOLDER, ("fitmodel.card",))

@@ -1,42 +1,41 @@
-"""Default priors, starting points, proposal widths and labels of the cosmological parameters.
+"""Default priors and labels of the cosmological parameters, and their usual values.
 
 Cobaya accepts a default that several components declare only if they all agree on it.
-
-The widths are small because the CMB pins one combination of these parameters to 0.03%: with wider
-steps its chain sticks before it has learnt a covariance, whereas a chain with too short a step
-soon lengthens it.
 """
 
 from copy import deepcopy
 from typing import Any
 
-from ..core.cosmology.dark_energy import BA, JBP, Wang, model_parameters
+from ..core.cosmology.dark_energy import JBP, Wang, model_parameters
 
 
-def flat(low: float, high: float, centre: float, width: float, latex: str) -> dict[str, Any]:
-    return {
-        "prior": {"min": low, "max": high},
-        "ref": {"dist": "norm", "loc": centre, "scale": width},
-        "proposal": width,
-        "latex": latex,
-    }
+def flat(low: float, high: float, latex: str) -> dict[str, Any]:
+    return {"prior": {"min": low, "max": high}, "latex": latex}
 
 
 _DEFAULTS = {
-    "omegam": flat(0, 1, 0.31, 0.002, r"\Omega_\mathrm{m}"),
-    "H0": flat(50, 90, 67.7, 0.1, "H_0"),
-    "ombh2": flat(0.015, 0.030, 0.0223, 0.0001, r"\Omega_\mathrm{b} h^2"),
-    "hrd": flat(10, 1000, 101, 0.7, r"h r_\mathrm{d}"),
+    "omegam": flat(0, 1, r"\Omega_\mathrm{m}"),
+    "H0": flat(50, 90, "H_0"),
+    "ombh2": flat(0.015, 0.030, r"\Omega_\mathrm{b} h^2"),
+    "hrd": flat(10, 1000, r"h r_\mathrm{d}"),
     "omk": {"value": 0.0, "latex": r"\Omega_k"},
-    "w": flat(-3, 1, -1, 0.005, "w"),
-    "wa": flat(-3, 2, 0, 0.02, "w_a"),
+    "w": flat(-3, 1, "w"),
+    "wa": flat(-3, 2, "w_a"),
     "q0": {"derived": True, "latex": "q_0"},
     "omegal": {"derived": True, "latex": r"\Omega_\mathrm{de}"},
 }
-_WA: dict[type, dict[str, Any]] = {
-    JBP: flat(-8, 5, 0, 0.04, "w_a"),
-    BA: flat(-3, 2, 0, 0.01, "w_a"),
-    Wang: flat(-3, 1, -1, 0.005, "w_{0.5}"),
+_WA: dict[type, Any] = {JBP: flat(-8, 5, "w_a"), Wang: flat(-3, 1, "w_{0.5}")}
+# Each with a step that is short even beside the CMB, which pins one combination of them to 0.03%
+USUAL = {
+    "omegam": (0.31, 0.002),
+    "H0": (67.7, 0.1),
+    "ombh2": (0.0223, 0.0001),
+    "omch2": (0.119, 0.001),
+    "hrd": (101, 0.7),
+    "omk": (0, 0.0003),
+    "w": (-1, 0.005),
+    "wa": (0, 0.02),
+    "Mb": (-19.3, 0.01),
 }
 
 

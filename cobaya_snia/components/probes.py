@@ -1,6 +1,5 @@
 """The CMB, galaxy-clustering, BAO and BBN likelihoods: one Gaussian prior on different data."""
 
-import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -8,19 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cobaya.likelihood import Likelihood
 from cobaya.model import Model
-from cobaya.theory import Provider
 from cobaya.tools import resolve_packages_path
 
 from ..core.arrays import Array
 from ..core.errors import InputError, check_choice
 from ..core.probes.gaussian import GaussianPrior, Measurements
 from ..core.probes.published import BAO_SETS, BBN_SETS, CMB_SETS, GC_SETS
+from .adapter import Adapter
 from .assumptions import check_early_physics
-from .base import Component, mistake, reported
 from .context import current_input
 from .links import given_params, linked, refuse_unlinked
+from .mistakes import reported
 from .parameters import cosmology_defaults
 
 _OWN_DATA = ("measurements", "measurements_file")
@@ -29,7 +27,7 @@ _OWN_OPTIONS = (*_OWN_DATA, "cov", "cov_file", "invcov_file", "rs_fid")
 _SAME_GALAXIES = 0.15
 
 
-class GaussianProbe(Component, Likelihood):
+class GaussianProbe(Adapter):
     """A published set of measurements, or the user's own."""
 
     _sets: Mapping[str, Measurements]
@@ -68,12 +66,10 @@ class GaussianProbe(Component, Likelihood):
             check_choice("sound_horizon", ruler, ["computed", "free"])
             self.data = data = self._load(vars(self), self.packages_path)
             try:
-                self._prior = GaussianPrior(data, free_ruler=ruler == "free")
+                self.term = GaussianPrior(data, free_ruler=ruler == "free")
             except InputError as error:
                 raise InputError(f"{data.source}: {error}") from error
-        self._z = self._prior.redshifts
-        self._quantities = self._prior.quantities
-        self._blind_to_H0 = {"ombh2", "hrd", "H0"}.issuperset(self._quantities)
+        self._blind_to_H0 = {"ombh2", "hrd", "H0"}.issuperset(self.term.quantities)
         self.mpi_info("%d measurement(s) from %s", len(data.rows), data.source)
 
     @classmethod
@@ -97,47 +93,19 @@ class GaussianProbe(Component, Likelihood):
         own |= {name: _find(str(own[name]), options["path"], packages) for name in files}
         return replace(load_measurements(**own), rs_fid=rs_fid)
 
-    def get_requirements(self) -> dict[str, Any]:
-        needs: dict[str, Any] = dict.fromkeys(self._quantities)
-        if "ombch2" in needs:
-            del needs["ombch2"]
-            needs |= {"ombh2": None, "omch2": None}
-        if len(self._z):
-            needs |= {"angular_diameter_distance": {"z": self._z}, "Hubble": {"z": self._z}}
-        return needs
-
-    def initialize_with_provider(self, provider: Provider) -> None:
-        super().initialize_with_provider(provider)
-        if len(self._z):
-            self._angular = provider.get_angular_diameter_distance
-            self._hubble = provider.get_Hubble
-
     def _check_run(self, model: Model, likelihoods: dict[str, Any]) -> None:
         refuse_unlinked(model, self)
         if isinstance(self, CMB):
-            check_early_physics(model, counts_neutrinos="omegam" in self._quantities)
+            check_early_physics(model, counts_neutrinos="omegam" in self.term.quantities)
 
     def _shared_with(self, other: Any) -> str | None:
         if kinds := {"CMB", "BBN"}.intersection(self.type_list, other.type_list):
             return f"the {kinds.pop()}"
-        near = np.abs(self._z[:, None] - _survey_redshifts(other)) < _SAME_GALAXIES
+        z = self.term.redshifts
+        near = np.abs(z[:, None] - _survey_redshifts(other)) < _SAME_GALAXIES
         if near.any():
-            return f"galaxy clustering near z = {self._z[near.any(axis=1)][0]:g}"
+            return f"galaxy clustering near z = {z[near.any(axis=1)][0]:g}"
         return None
-
-    def calculate(self, state: dict, want_derived: bool = True, **params: float) -> None:
-        state["logp"] = self.logp(**params)
-
-    def logp(self, **params: float) -> float:
-        if "omch2" in params:
-            params["ombch2"] = params["ombh2"] + params["omch2"]
-        inputs: Any = [params[name] for name in self._quantities]
-        if len(z := self._z):
-            inputs = np.concatenate((self._angular(z), self._hubble(z), inputs))
-        chi2 = self._prior.chi2(inputs)
-        if math.isnan(chi2):
-            raise mistake(self.log, f"A distance or parameter is not positive at {params}.")
-        return -chi2 / 2
 
 
 def _find(name: str, folder: str | None, packages: str | None) -> Path:
@@ -160,7 +128,7 @@ def _seen(quantities: set[str]) -> list[str]:
 def _survey_redshifts(likelihood: Any) -> Array:
     """The redshifts of one of our probes, or of any likelihood of Cobaya's type BAO."""
     if isinstance(likelihood, GaussianProbe):
-        return likelihood._z
+        return likelihood.term.redshifts
     needs = likelihood.get_requirements() if "BAO" in likelihood.type_list else None
     options = needs.values() if isinstance(needs, Mapping) else []
     return np.hstack([[], *(each["z"] for each in options if each and "z" in each)])

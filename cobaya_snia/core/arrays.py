@@ -1,4 +1,10 @@
-"""Names for the array types in annotations."""
+"""Names for array types, and the few tests that must read a number and an array alike.
+
+A formula here serves one point and a batch of n. A parameter is then a number or an (n,) array,
+and whatever is tabulated has shape (size,) or (size, n), so the two broadcast as they stand.
+"""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,3 +13,21 @@ Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Labels = NDArray[np.str_]
+Batch = Any  # a number at one point, or an (n,) array for a batch
+
+
+def some(condition: Batch) -> Any:
+    """`np.any`, which would cost a single point more than its physics does."""
+    return condition.any() if type(condition) is np.ndarray else condition
+
+
+def every(condition: Batch) -> Any:
+    """`np.all`, likewise."""
+    return condition.all() if type(condition) is np.ndarray else condition
+
+
+def nan_unless(condition: Batch) -> Batch:
+    """1 or NaN: a factor that takes a point through later formulas without a warning."""
+    if type(condition) is np.ndarray:
+        return np.where(condition, 1.0, np.nan)
+    return 1.0 if condition else np.nan

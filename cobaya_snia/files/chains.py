@@ -221,4 +221,13 @@ def _write_table(path: Path, columns: Mapping[str, Array], names: list[str]) -> 
         raise InputError(f"{path.name}: the samples have no column {', '.join(missing)}.")
     names = ["weight", "minuslogpost", *names]
     table = np.column_stack([filled[name] for name in names])
-    np.savetxt(path, table, "%.10g", header=" ".join(names), encoding="utf-8")
+    path.write_text(table_text(names, table), encoding="utf-8")
+
+
+def table_text(names: Sequence[str], table: Array) -> str:
+    """The text of a chain file with these columns."""
+    row = " ".join(["%.10g"] * len(names)) + "\n"
+    blocks = np.array_split(table, len(table) // 10_000 + 1)
+    return "".join(
+        [f"# {' '.join(names)}\n", *(row * len(b) % tuple(b.ravel().tolist()) for b in blocks)]
+    )

@@ -198,3 +198,15 @@ def test_a_stored_run_resumes_under_mpi(released):
     assert done.returncode == 0, done.stdout
     assert [len(chain) for chain in load_samples("chains/run")] == [150, 150]
     assert_one_posterior("chains/run", 150)
+
+
+def test_a_light_curve_resumes_a_run_that_lacks_an_option(tmp_path, data):
+    pytest.importorskip("sncosmo", reason="needs the lightcurves extra")
+    data("jla_light_curves"), data("snfit_data")
+    name, stored = "cobaya_snia.LightCurve", str(tmp_path / "run.updated.yaml")
+    info = {"likelihood": {name: {"supernova": "03D4ag"}}, "output": str(tmp_path / "run")}
+    run(info | {"sampler": {"mcmc": {"max_samples": 3}}})
+    old = yaml_load_file(stored)
+    del old["likelihood"][name]["dust"]
+    yaml_dump_file(stored, old, error_if_exists=False)
+    assert len(run(info | {"sampler": {"mcmc": {"max_samples": 6}}}, resume=True)[1].samples()) == 6

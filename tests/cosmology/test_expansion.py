@@ -144,10 +144,17 @@ def test_a_w_that_cannot_be_integrated_is_refused(w, cause):
 def test_a_loitering_universe_is_resolved_and_a_bouncing_one_refused():
     loitering = {"omegam": 0.3, "omk": -1.01}
     scale = 70 * np.sqrt(1.01) / LIGHT_SPEED
-    expected = np.sin(scale * direct_comoving(Z, lambda z: 1, **loitering)) / scale
-    assert_allclose(Cosmology(**loitering).transverse_distance(Z), expected, rtol=1e-7)
+    expected = np.sin(scale * direct_comoving(Z[:4], lambda z: 1, **loitering)) / scale
+    assert_allclose(Cosmology(**loitering).transverse_distance(Z[:4]), expected, rtol=1e-7)
     with pytest.raises(InputError, match="not positive"):
         Cosmology(omegam=0.3, omk=-1.02).hubble(Z)
+
+
+def test_nothing_lies_beyond_the_antipode():
+    with pytest.raises(InputError, match="D_M is not positive"):
+        Cosmology(omegam=0.3, omk=-0.98).transverse_distance(2.3)
+    distances = Cosmology(omegam=0.3, omk=np.array([-0.98, -0.5])).transverse_distance(2.3)
+    assert np.isnan(distances[0]) and distances[1] > 0
 
 
 def test_arrays_of_parameters_equal_single_points():

@@ -192,7 +192,12 @@ def test_a_chain_resumes_and_takes_a_probe_and_a_derived_parameter_afterwards(tm
     sample = result.samples(combined=True)
     expected = ((sample["ombh2"].to_numpy() - 0.02218) / 0.00055) ** 2
     assert sample["chi2__BBN"].to_numpy() == pytest.approx(expected, abs=1e-4)
-    assert sample["rdrag"].between(130, 165).all()
+    model = get_model(
+        {"theory": info["theory"], "likelihood": {BAO: None}, "params": {"rdrag": None}}
+    )
+    last = sample.data.iloc[-1]
+    derived = model.logposterior(last[model.prior.params].to_numpy(), as_dict=True)["derived"]
+    assert last["rdrag"] == pytest.approx(derived["rdrag"], rel=1e-6)
 
 
 @pytest.mark.parametrize("name", [BACKGROUND, CMB, GC, BAO, BBN])

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 from cobaya.run import run
 from cobaya.yaml import yaml_dump
+from cobaya_snia.core.inference.laplace import laplace_covariance
 from getdist import loadMCSamples
 
 from cobaya_snia import Cosmology, InputError, simulate
 from cobaya_snia.cli import main
-from cobaya_snia.core.inference.laplace import laplace_covariance
 
 # The best fit and its error, for flat ΛCDM under the chi2 statistic
 EXPECTED = {

@@ -49,7 +49,7 @@ def test_standardised_releases_equal_cobayas_on_camb(name, data, model):
             assert -2 * ours.loglike(point)[0] == pytest.approx(theirs, abs=0.05)
         for omch2 in np.linspace(0.1, 0.14, 20):
             ours.loglike([omch2, 0, -1, 0]), both.loglike([omch2, 0, -1, 0])
-    assert ours.likelihood[f"cobaya_snia.{name}"].engine.exact_calls == 20
+    assert ours.likelihood[f"cobaya_snia.{name}"].term.patch(batch=False)
 
 
 def test_six_matrix_jla_equals_cobayas_on_camb(data, model):
@@ -61,7 +61,7 @@ def test_six_matrix_jla_equals_cobayas_on_camb(data, model):
     points = np.random.default_rng(0).normal([0.12, -1, 0.14, 3.1], [0.02, 0.2, 0.02, 0.2], (30, 4))
     for point in points:
         assert -2 * ours.loglike(point)[0] == pytest.approx(-2 * stock.loglike(point)[0], abs=0.01)
-    assert ours.likelihood["cobaya_snia.JLA"].engine.exact_calls == 20
+    assert ours.likelihood["cobaya_snia.JLA"].term.patch(batch=False)
 
 
 def test_the_parts_of_the_likelihood_are_reported_apart(v0only, model):

@@ -1,32 +1,35 @@
 """Every acceleration is within 0.01 of the exact path wherever it answers."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
-from dense_formula import distances_in, sample_with
+from dense_formula import FORMS, distances_in, sample_with
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cobaya_snia import Cosmology
 from cobaya_snia.core.supernovae.evolution import Evolution
 from cobaya_snia.core.supernovae.likelihood import Kernel
-from cobaya_snia.core.supernovae.tuning import Tuned
+from cobaya_snia.core.supernovae.simulation import simulate_survey
+from cobaya_snia.core.supernovae.term import SupernovaTerm, alone
 from cobaya_snia.core.supernovae.tuning.nystrom import Nystrom
-from cobaya_snia.core.supernovae.tuning.table import Table
+from cobaya_snia.core.supernovae.tuning.table import GramTable
 from cobaya_snia.files.supernovae.datasets import read_dataset
 
 FIDUCIAL = Cosmology()
+USUAL = (FIDUCIAL, 0.14, 3.1)
 FAR = Cosmology(omegam=0.8, dark_energy="cpl", w=-1.6, wa=0.8, omk=-0.1)
 # The form of the systematics, the evolution, the statistic, the size, the truth, and the stand-in
 CASES = {
-    "constant": ("six", "constant", "chi2", 200, (FIDUCIAL, 0.14, 3.1), Table),
-    "constant, far": ("full", "constant", "bayesian", 200, (FAR, -0.4, 0.5), Table),
-    "constant, large": ("modes", "constant", "hierarchical", 5000, (FIDUCIAL, 0.14, 3.1), Table),
-    "linear, large": ("none", "linear", "bayesian", 3000, (FAR, 0.3, 5.0), Table),
-    "linear": ("six", "linear", "bayesian", 200, (FIDUCIAL, 0.14, 3.1), Nystrom),
+    "constant": ("six", "constant", "chi2", 200, USUAL, GramTable),
+    "constant, far": ("full", "constant", "bayesian", 200, (FAR, -0.4, 0.5), GramTable),
+    "constant, large": ("modes", "constant", "hierarchical", 5000, USUAL, GramTable),
+    "linear, large": ("none", "linear", "bayesian", 3000, (FAR, 0.3, 5.0), GramTable),
+    "linear": ("six", "linear", "bayesian", 200, USUAL, Nystrom),
     "linear, far": ("full", "linear", "hierarchical", 200, (FAR, 0.5, 1.0), Nystrom),
-    "binned": ("magnitude only", "binned", "bayesian", 200, (FIDUCIAL, 0.14, 3.1), Nystrom),
+    "binned": ("magnitude only", "binned", "bayesian", 200, USUAL, Nystrom),
 }
 
 
@@ -35,40 +38,40 @@ class Step:
         return np.where(z < z_step, -1.0, -1.0 + jump)
 
 
-def warmed(kernel, cosmology, centre, calls=50):
-    tuned, rng, distances = Tuned(kernel), np.random.default_rng(0), distances_in(cosmology)
-    for _ in range(calls):
-        tuned.evaluate(distances, centre + 1e-3 * rng.normal(size=len(centre)))
-    return tuned
-
-
 @cache
-def tuned_for(case):
+def term_for(case, sampled=False):
     form, kind, statistic, size, (cosmology, alpha, beta), _ = CASES[case]
     sample = sample_with(form, size, cosmology=cosmology, alpha=alpha, beta=beta)
-    evolution = Evolution.from_options(kind)
-    return warmed(Kernel(sample, evolution, statistic), cosmology, evolution.uniform(alpha, beta))
+    kernel = Kernel(sample, Evolution.from_options(kind), statistic)
+    return SupernovaTerm(kernel, offsets=kernel.offset_names if sampled else ())
 
 
-def error_of_patch(tuned, cosmology, radius, seed, offsets=()):
+def error_of_patch(term, cosmology, radius, seed, offsets=(), batch=False):
     """The largest error at a point this far out in the patch, or None if the patch declines."""
-    region, distances = tuned.patch.region, distances_in(cosmology)
-    point = radius * region.draw(1, 0, np.random.default_rng(seed))[0]
-    coefficients = region.coefficients(point)
-    value = tuned.patch.evaluate(distances(tuned.series.nodes), coefficients, offsets)
-    if value is None:
+    patch, distances = term.patch(batch), distances_in(cosmology)
+    point = radius * patch.region.draw(1, 0, np.random.default_rng(seed))[0]
+    coefficients = patch.region.coefficients(point)
+    value = patch.evaluate(distances(term.series.nodes), [*coefficients, *offsets])
+    if np.isnan(value.total):
         return None
-    return np.abs(np.subtract(value, tuned.kernel.evaluate(distances, coefficients, offsets))).max()
+    return np.abs(np.subtract(value, term.kernel.evaluate(distances, coefficients, offsets))).max()
 
 
+@pytest.mark.parametrize("batch", [False, True])
 @pytest.mark.parametrize("case", CASES)
-def test_a_patch_serves_its_whole_region_and_no_more(case):
-    tuned, cosmology = tuned_for(case), CASES[case][4][0]
-    assert isinstance(tuned.patch.surrogate, CASES[case][5])
+def test_a_patch_serves_its_whole_region_and_no_more(case, batch):
+    term, cosmology = term_for(case), CASES[case][4][0]
+    assert isinstance(term.patch(batch).surrogate, CASES[case][5])
     for seed in range(1, 30):
-        assert error_of_patch(tuned, cosmology, 0.999, seed) < 0.01
-        assert error_of_patch(tuned, cosmology, 0.5, seed, offsets=(-19.06, -19.11)) < 0.01
-    assert error_of_patch(tuned, cosmology, 1.001, 1) is None
+        assert error_of_patch(term, cosmology, 0.999, seed, batch=batch) < 0.01
+    assert error_of_patch(term, cosmology, 1.001, 1, batch=batch) is None
+
+
+@pytest.mark.parametrize("case", ["constant", "constant, far", "linear"])
+def test_a_patch_serves_sampled_offsets(case):
+    term, cosmology = term_for(case, sampled=True), CASES[case][4][0]
+    for seed in range(1, 30):
+        assert error_of_patch(term, cosmology, 0.5, seed, offsets=(-19.06, -19.11)) < 0.01
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -82,14 +85,27 @@ def test_a_patch_serves_its_whole_region_and_no_more(case):
 )
 def test_any_cosmology_is_right_or_declined(case, omegam, w, wa, radius, seed, offsets):
     cosmology = Cosmology(omegam=omegam, dark_energy="cpl", w=w, wa=wa)
-    assert (error_of_patch(tuned_for(case), cosmology, radius, seed, offsets) or 0) < 0.01
+    offsets = offsets if case in ("constant", "linear") else ()
+    term = term_for(case, sampled=True) if offsets else term_for(case)
+    assert (error_of_patch(term, cosmology, radius, seed, offsets) or 0) < 0.01
 
 
 @pytest.mark.parametrize("case", ["constant", "constant, large", "linear"])
 @given(jump=st.floats(-3.5, 0).map(lambda power: 10**power), z_step=st.floats(0.002, 1.4))
 def test_a_step_in_w_is_right_or_declined(case, jump, z_step):
     cosmology = Cosmology(dark_energy=Step, extra={"jump": jump, "z_step": z_step})
-    assert (error_of_patch(tuned_for(case), cosmology, 0.3, 1) or 0) < 0.01
+    assert (error_of_patch(term_for(case), cosmology, 0.3, 1) or 0) < 0.01
+
+
+def test_a_step_in_w_among_many_nearby_supernovae_is_right_or_declined():
+    sample = simulate_survey(22_000, modes=0).sample.cut(z_max=0.08)
+    term, errors = SupernovaTerm(Kernel(sample)), []
+    assert len(sample) > 3000
+    for z_step in [0.0187, *np.linspace(0.0105, 0.078, 40)]:
+        for jump in (-1, 0.3, -0.03, 0.003, 1e-4):
+            cosmology = Cosmology(dark_energy=Step, extra={"jump": jump, "z_step": z_step})
+            errors.append(error_of_patch(term, cosmology, 0.1, 1))
+    assert 0 < max(filter(None, errors)) < 0.01
 
 
 @pytest.mark.parametrize(
@@ -99,42 +115,70 @@ def test_patches_hold_on_snls3(data, kind, bins):
     root = data("sn_data/SNLS3").parent
     evolution = Evolution.from_options(kind, bins)
     kernel = Kernel(read_dataset("SNLS3/snls_3rdyear.dataset", root), evolution, "bayesian")
-    tuned = warmed(kernel, FIDUCIAL, evolution.uniform(1.4, 3.1))
+    term = SupernovaTerm(kernel)
     for seed in range(1, 60):
-        assert error_of_patch(tuned, Cosmology(omegam=0.15 + seed / 300), 0.999, seed) < 0.01
+        assert error_of_patch(term, Cosmology(omegam=0.15 + seed / 300), 0.999, seed) < 0.01
 
 
-def test_a_short_run_builds_nothing():
-    tuned = warmed(Kernel(sample_with("six")), FIDUCIAL, np.array([0.14, 3.1]), calls=10)
-    assert tuned.patch is None
+def test_a_few_single_points_build_nothing(model, simulated):
+    built = model("Supernovae", simulated)
+    for beta in np.linspace(3, 3.2, 10):
+        built.logpost([0.3, 0.14, beta])
+    assert not built.likelihood["cobaya_snia.Supernovae"].term._patches
 
 
-def test_the_patch_follows_a_chain_that_moves_away():
-    tuned = warmed(Kernel(sample_with("six")), FIDUCIAL, np.array([0.14, 3.1]))
-    rng, distances = np.random.default_rng(2), distances_in(FIDUCIAL)
-    for _ in range(400):
-        tuned.evaluate(distances, rng.normal([2.0, -4.0], 0.01))
-    assert tuned.patch.region.centre == pytest.approx([2, -4], abs=0.02)
-    assert tuned.exact_calls < 200
+def test_the_region_follows_a_prior_that_is_far_from_the_data(model, simulated):
+    built = model("Supernovae", simulated, params={"alpha": 0.2, "beta": {"prior": [1.0, 1.1]}})
+    region = built.likelihood["cobaya_snia.Supernovae"].term.patch(batch=True).region
+    assert region.dimension == 1 and region.centre == pytest.approx([0.2, 1.1])
 
 
 def test_a_fixed_coefficient_stays_exact_when_it_moves_after_all():
-    tuned, distances = Tuned(Kernel(sample_with("six"))), distances_in(FIDUCIAL)
-    for beta in np.linspace(3.0, 3.2, 30):
-        tuned.evaluate(distances, [0.14, beta])
-    assert tuned.patch.region.dimension == 1 and tuned.exact_calls < 30
-    moved = [0.1401, 3.1]
-    assert tuned.evaluate(distances, moved) == tuned.kernel.evaluate(distances, moved)
+    term = SupernovaTerm(Kernel(sample_with("six")))
+    term.priors = {"alpha": (0.14, 0, 0.14, 0.14)}
+    found = alone(term).evaluate(np.array([[0.3, 0.14, 3.1], [0.3, 0.1401, 3.1]]), ["chi2"])
+    expected = term.kernel.evaluate(distances_in(FIDUCIAL), [0.1401, 3.1]).total
+    assert term.patch(batch=True).region.dimension == 1
+    assert found[1, 0] == pytest.approx(expected, abs=1e-8)
 
 
 @pytest.mark.parametrize("form", ["none", "six"])
 @pytest.mark.parametrize("kind", ["constant", "linear"])
 @pytest.mark.parametrize("size", [1, 2, 12, 60, 90])
 def test_a_small_sample_stays_right_over_its_wide_posterior(size, kind, form):
-    evolution = Evolution(kind)
+    evolution, rng = Evolution(kind), np.random.default_rng(size)
     kernel = Kernel(sample_with(form, size), evolution, "bayesian")
-    tuned, rng, distances = Tuned(kernel), np.random.default_rng(size), distances_in(FIDUCIAL)
-    for _ in range(200):
-        point = evolution.uniform(0.14, 3.1) + rng.normal(size=len(kernel.names)) * rng.random()
-        expected = kernel.evaluate(distances, point)
-        assert tuned.evaluate(distances, point) == pytest.approx(expected, abs=0.01)
+    moves = rng.normal(size=(200, len(kernel.names))) * rng.random((200, 1))
+    points = evolution.uniform(0.14, 3.1) + moves
+    found = alone(SupernovaTerm(kernel)).evaluate(np.insert(points, 0, 0.3, axis=1), ["chi2"])
+    expected = [kernel.evaluate(distances_in(FIDUCIAL), point).total for point in points]
+    assert found[:, 0] == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_rough_term_has_the_slope_of_the_exact_one(form):
+    term = SupernovaTerm(Kernel(sample_with(form), Evolution("linear"), fisher_term=False))
+    model = term.centre.model
+    at_nodes = term.series.nodes * np.exp(np.linalg.solve(term.series.from_logs, model.anchor))
+    angular = lambda z: z * 10 ** (term.series.basis @ model.anchor / 5)  # noqa: E731
+    for step in 0.02 * term.centre.axes.T:
+        ends = model.centre + step, model.centre - step
+        rough = [term.rough.patch(batch=False).evaluate(at_nodes, at).total for at in ends]
+        exact = [term.kernel.evaluate(angular, at).total for at in ends]
+        assert np.diff(rough) == pytest.approx(np.diff(exact), abs=1e-5)
+        assert sum(rough) == pytest.approx(sum(exact), abs=2e-4)  # of a curvature of 8e-4
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("offsets", [(), ("M1", "M2")])
+def test_linear_terms_equal_shifting_the_magnitudes(offsets, exact):
+    sample, rng = sample_with("six"), np.random.default_rng(0)
+    shapes = {"low_z": 1.0 * (sample.z_cmb < 0.1), "drift": sample.z_cmb, "odd": rng.random(120)}
+    term = SupernovaTerm(Kernel(sample, terms=shapes), "", offsets, absolute=True, exact=exact)
+    points = rng.normal([0.3, 0.14, 3.1, 0, 0, 0, -19.05, -19.1], 0.01, (5, 8))
+    points = points[:, : 6 + len(offsets)]
+    for point, found in zip(points, alone(term).evaluate(points, ["chi2"])[:, 0], strict=True):
+        shift = np.outer(point[3:6] @ list(shapes.values()), [1, 0, 0])
+        shifted = Kernel(replace(sample, values=sample.values - shift))
+        expected = shifted.evaluate(distances_in(Cosmology(point[0])), point[1:3], point[6:])
+        assert found == pytest.approx(expected.total, abs=1e-7 if exact else 0.01)

@@ -9,7 +9,6 @@ from ...components.supernovae.likelihood import SupernovaLikelihood
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.supernovae.evolution import Evolution
-from ...core.supernovae.likelihood import magnitude_shift
 from ...core.supernovae.mocks.space import Space
 from ...core.supernovae.mocks.study import Analysis, Study
 from ...core.supernovae.tuning.linear_model import Series
@@ -72,7 +71,7 @@ def _space(model: Model, likelihood: SupernovaLikelihood, evolution: Evolution) 
             return z, np.inf
         distances = provider.get_angular_diameter_distance(z)
         if not marginalised:  # the run's offsets have H0 in them
-            shift = magnitude_shift(provider.get_Hubble(np.zeros(1), "1/Mpc")[0])
+            shift = 5 * np.log10(provider.get_Hubble(np.zeros(1), "1/Mpc")[0]) - 25
             distances = distances * 10 ** (shift / 5)
         return distances, penalty
 

@@ -1,9 +1,10 @@
 """A run's supernovae at its best fit: whether they are still the same, and how well they fit."""
 
+from collections.abc import Callable
+
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.supernovae.goodness import is_poor_fit, is_too_good
-from ...core.supernovae.likelihood import Distances
 from ...files.chains import FORMAT_KEY
 from .derived import coefficients
 from .run import Run
@@ -11,7 +12,7 @@ from .run import Run
 SAME_CHI2 = 0.5  # allows for CAMB's distances, and for the chain's rounding
 
 
-def best_model(run: Run) -> tuple[Distances, Array]:
+def best_model(run: Run) -> tuple[Callable[[Array], Array], Array]:
     """The angular diameter distance as a function of redshift, and the coefficients α and β."""
     found = coefficients(run.setup.supernovae(), {**run.setup.fixed, **run.best_fit})
     cosmology = run.setup.cosmology(run.best_fit)

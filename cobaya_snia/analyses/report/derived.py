@@ -8,11 +8,10 @@ import numpy as np
 
 from ...components.supernovae.parameters import DERIVED
 from ...core.arrays import Array
-from ...core.cosmology import early
-from ...core.cosmology.dark_energy import MODELS, model_parameters
-from ...core.cosmology.distances import Distances
-from ...core.cosmology.expansion import LIGHT_SPEED, densities
+from ...core.cosmology.background import BackgroundSolver
+from ...core.cosmology.dark_energy import MODELS
 from ...core.errors import InputError
+from ...core.supernovae.term import SupernovaTerm, alone
 from ...files.chains import Columns
 from .options import Setup
 
@@ -60,32 +59,22 @@ def _after_post(setup: Setup, columns: Columns, values: Columns) -> Columns:
 
 def _beside_chi2(likelihood: Any, values: Columns) -> Array:
     """-2 ln L less the quadratic form, and ln det C, in each row. Both depend on α and β alone."""
-    rows = coefficients(likelihood, values).reshape(-1, len(values["chi2"])).T
-    points, places = np.unique(rows, axis=0, return_inverse=True)
-    offsets = [0.0] * len(likelihood.kernel.offset_names) if likelihood.offsets == "sample" else []
-    # Any positive distances will do, and these cost nothing.
-    found = [likelihood.engine.evaluate(_linear, point, offsets) for point in points.tolist()]
-    parts = [(each.total + likelihood._constant - each.chi2, each.logdet) for each in found]
-    return np.array(parts)[places.ravel()].T
-
-
-def _linear(z: Array) -> Array:
-    """The angular diameter distance in Mpc of a luminosity distance c z / H0, with H0 = 70."""
-    return LIGHT_SPEED / 70 * z / (1 + z) ** 2
+    term = SupernovaTerm(likelihood.kernel)
+    rows = coefficients(likelihood, values).reshape(-1, len(values["chi2"]))
+    points = np.column_stack([np.full(rows.shape[1], 0.3), *rows])  # any distances will do
+    total, chi2, logdet = alone(term).evaluate(points, ["chi2", *term.derived_names]).T
+    if likelihood.offsets == "sample":  # which has no F term
+        return np.array(
+            [likelihood.term.constant + logdet * (term.kernel.statistic != "chi2"), logdet]
+        )
+    return np.array([total - chi2, logdet])
 
 
 def _rdrag(setup: Setup, values: Columns) -> Array:
     """The sound horizon in Mpc that `Background` gave each row."""
     if not setup.has_background or "ombh2" not in values:
         raise InputError("its chains do not hold rdrag")
-    cosmology, model = setup.cosmology(values), MODELS[setup.built_in_model()]
-    solver = Distances(model, 0.0, early.Z_EARLIEST)
-    today = densities(cosmology.omegam, cosmology.H0, cosmology.omk)
-    own = [values[name] for name in model_parameters(model)]
-    rows = np.column_stack([values["ombh2"], *today, *own])
-    found = []
-    for baryons, matter, curvature, dark, *dark_energy in rows.tolist():
-        history = solver.solve(matter, curvature, dark, dark_energy)
-        scales = history and early.sound_horizon(history, baryons, matter, False)
-        found.append(scales[2] if scales else np.nan)
-    return np.array(found)
+    solver = BackgroundSolver(MODELS[setup.built_in_model()], 0.0, ["rdrag"])
+    cosmology, zero = setup.cosmology(values), 0 * values["chi2"]
+    names = ["omegam", "H0", "ombh2", "omk", *solver.names]
+    return solver({name: getattr(cosmology, name) + zero for name in names}).derived["rdrag"]

@@ -7,9 +7,7 @@ from math import isfinite
 from pathlib import Path
 from typing import Any, ClassVar
 
-import numpy as np
 from cobaya import mpi
-from cobaya.likelihood import Likelihood
 from cobaya.model import Model
 from cobaya.theory import Provider
 from threadpoolctl import threadpool_limits
@@ -17,21 +15,22 @@ from threadpoolctl import threadpool_limits
 from ... import __version__
 from ...core.errors import InputError, check_choice
 from ...core.supernovae.evolution import Evolution
-from ...core.supernovae.likelihood import STATISTICS, Engine, Kernel, magnitude_shift
+from ...core.supernovae.likelihood import STATISTICS, Kernel
 from ...core.supernovae.population import fit_population
 from ...core.supernovae.sample import Sample
-from ...core.supernovae.tuning import Tuned
+from ...core.supernovae.term import SupernovaTerm
 from ...files.supernovae.refits import refit
-from ..base import Component, mistake, reported
+from ..adapter import Adapter
 from ..context import current_filling
 from ..links import linked
+from ..mistakes import mistake, reported
 from ..parameters import cosmology_defaults
+from ..posterior import priors_of
 from . import magnitude
-from .parameters import DERIVED, Nuisance
+from .parameters import Nuisance
 
 Options = Mapping[str, Any]
 
-_TODAY = np.zeros(1)
 _THREADS_PAY_FROM = 3000  # supernovae; smaller matrices are quicker on one thread
 _STANDARDISING = {
     "statistic": "chi2",
@@ -41,7 +40,7 @@ _STANDARDISING = {
 }
 
 
-class SupernovaLikelihood(Component, Likelihood):
+class SupernovaLikelihood(Adapter):
     """A subclass says how to read its sample, and which yaml files hold its options."""
 
     _option_files: ClassVar[tuple[str, ...]] = ()
@@ -92,7 +91,7 @@ class SupernovaLikelihood(Component, Likelihood):
         if any("sn_chi2" + suffix in (block.get("params") or ()) for block in earlier):
             return defaults  # `_check_run` asks for a suffix, unless the two overlap anyway
         offsets = "marginalize" if options["use_abs_mag"] else options["offsets"]
-        params = nuisance.defaults(options["statistic"], evolution, offsets)
+        params = nuisance.defaults(evolution, offsets)
         shared = defaults.get("params", {})
         if options["use_abs_mag"]:
             params |= magnitude.magnitude_defaults(nuisance.offset_names)
@@ -111,16 +110,15 @@ class SupernovaLikelihood(Component, Likelihood):
                 sample = refit(sample, options, jla=self._is_jla, packages_path=self.packages_path)
             self.sample = sample
             self.kernel = self._kernel(options)
-        self.engine: Engine = self.kernel if self.exact else Tuned(self.kernel)
         self._blind_to_H0 = sample.calibrator_mu is None and not self.use_abs_mag
-        self._names = [name + self.suffix for name in self.kernel.names]
-        sampled = self.kernel.offset_names if self.offsets == "sample" else []
-        self._constant = 0.0
+        offsets = self.kernel.offset_names if self.offsets == "sample" else []
         if self.use_abs_mag:
-            self.offsets, sampled = "sample", magnitude.NAMES[: len(self.kernel.offset_names)]
-            self._constant = magnitude.constant(self.kernel) if self._fisher_term else 0.0
-        self._offset_names = [name + self.suffix for name in sampled]
-        self._derived_names = [name + self.suffix for name in DERIVED]
+            self.offsets, offsets = "sample", magnitude.NAMES[: len(self.kernel.offset_names)]
+        self.term = SupernovaTerm(
+            self.kernel, self.suffix, offsets, absolute=self.use_abs_mag, exact=self.exact
+        )
+        usual = Nuisance.of(sample).usual(self.kernel.evolution)
+        self._usual = {name + self.suffix: guess for name, guess in usual.items()}
         # Idle BLAS threads spin, and on a shared core that slows a Cholesky a hundredfold.
         alone = not mpi.more_than_one_process() or "OMP_NUM_THREADS" in os.environ
         use_threads = alone and len(sample) >= _THREADS_PAY_FROM
@@ -150,13 +148,8 @@ class SupernovaLikelihood(Component, Likelihood):
     def get_version(self) -> str:
         return __version__
 
-    def get_requirements(self) -> dict[str, Any]:
-        needs = dict.fromkeys(self._names + self._offset_names)
-        needs["angular_diameter_distance"] = {"z": self.engine.redshifts}
-        return needs | ({"Hubble": {"z": _TODAY}} if self._offset_names else {})
-
     def get_can_provide_params(self) -> list[str]:
-        return self._derived_names
+        return self.term.derived_names
 
     def _check_run(self, model: Model, likelihoods: dict[str, Any]) -> None:
         for other in takewhile(lambda each: each is not self, likelihoods.values()):
@@ -169,36 +162,15 @@ class SupernovaLikelihood(Component, Likelihood):
 
     def initialize_with_provider(self, provider: Provider) -> None:
         super().initialize_with_provider(provider)
-        self._distances = provider.get_angular_diameter_distance
-        self._hubble = provider.get_Hubble if self._offset_names else None
-        sampled = provider.model.parameterization.sampled_params()
-        used = {"H0", *self._names, *self._offset_names}
-        for name in sampled.keys() & set(self.input_params) - used:
+        given, priors = provider.model.parameterization, priors_of(provider.model)
+        fixed = {name: (value, 0, value, value) for name, value in given.constant_params().items()}
+        self.term.priors = fixed | dict(zip(priors.names, priors.summaries(), strict=True))
+        for name in set(priors.names) & set(self.input_params) - {"H0", *self.term.names}:
             raise mistake(
                 self.log,
                 f"Nothing in {self.sample.label} constrains {name} after the cuts. "
                 "Give it a fixed value under params.",
             )
-
-    def calculate(self, state: dict, want_derived: bool = True, **params: float) -> None:
-        offsets = []
-        if self._hubble:
-            shift = 0 if self.use_abs_mag else magnitude_shift(self._hubble(_TODAY, "1/Mpc")[0])
-            offsets = [params[name] + shift for name in self._offset_names]
-        coefficients = [params[name] for name in self._names]
-        try:
-            total, chi2, logdet = self.engine.evaluate(self._distances, coefficients, offsets)
-        except InputError as error:
-            raise mistake(self.log, error) from None
-        state["logp"] = -(total + self._constant) / 2
-        state["derived"] = {self._derived_names[0]: chi2, self._derived_names[1]: logdet}
-
-    def logp(self, _derived: dict | None = None, **params: float) -> float:
-        state: dict[str, Any] = {}
-        self.calculate(state, True, **params)
-        if _derived is not None:
-            _derived.update(state["derived"])
-        return state["logp"]
 
     def close(self, *args: Any) -> None:
         self._thread_limit.restore_original_limits()

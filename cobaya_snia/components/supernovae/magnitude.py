@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from cobaya.model import Model
 
 from ...core.errors import InputError
-from ...core.supernovae.likelihood import Kernel
 from ..links import behind, will_sample
 from .parameters import Nuisance
 
@@ -22,14 +20,6 @@ def magnitude_defaults(offset_names: Sequence[str]) -> dict[str, Any]:
         name: {"prior": {"min": -20, "max": -18}, "latex": latex}
         for name, latex, _ in zip(NAMES, ("M_b", "M_{b,2}"), offset_names, strict=False)
     }
-
-
-def constant(kernel: Kernel) -> float:
-    """ln det(F / 2π) of a standardised sample, which Cobaya's `sn.pantheon` keeps even here."""
-    if not kernel.sample.standardised:
-        return 0.0
-    fisher, _ = kernel.gram((), kernel.offset_columns)
-    return float(np.linalg.slogdet(fisher / (2 * np.pi))[1])
 
 
 def check_magnitude(likelihood: Any, model: Model, likelihoods: dict[str, Any]) -> None:

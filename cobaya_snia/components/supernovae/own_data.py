@@ -5,17 +5,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from cobaya.theory import Provider
 from cobaya.tools import resolve_packages_path
 
 from ...core.errors import InputError
-from ...core.supernovae.goodness import is_poor_fit, rough_chi2
+from ...core.supernovae.goodness import is_poor_fit
 from ...core.supernovae.sample import Sample
 from ...files.samples import read_sample
 from ...files.supernovae.datasets import read_dataset
 from ...files.supernovae.releases import RELEASES
 from ...files.supernovae.rows import FIRST_RELEASE
-from ..base import mistake
 from ..context import current_input
+from ..mistakes import mistake
 from .likelihood import Options, cut
 from .overlap import CountedOnce
 from .parameters import Nuisance
@@ -55,16 +56,18 @@ class Supernovae(CountedOnce):
                     "supernova that repeats counts once.",
                 )
         super().initialize()
-        chi2, freedom = rough_chi2(self.kernel)
-        if is_poor_fit(chi2, freedom):
+
+    def initialize_with_provider(self, provider: Provider) -> None:
+        super().initialize_with_provider(provider)
+        if (centre := self.term.centre) and is_poor_fit(centre.chi2, centre.freedom):
             self.mpi_warning(
                 "%s scatters more than its errors allow (chi2 is about %.0f for %d degrees of "
                 "freedom), so every limit will be too tight. Look for outliers, or give more "
                 "intrinsic scatter, as in `scatter: {intrinsic: 0.15}` (in a .dataset, "
                 "intrinsicdisp). Raw fits get 0.1 by default.",
                 self.sample.label,
-                chi2,
-                freedom,
+                centre.chi2,
+                centre.freedom,
             )
 
     @classmethod

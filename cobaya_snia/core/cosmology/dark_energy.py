@@ -7,6 +7,7 @@ of their `log_density_terms`, plus each parameter times its own term.
 """
 
 import inspect
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -122,8 +123,16 @@ def model_parameters(model: type) -> dict[str, float | None]:
     return {each.name: None if each.default is each.empty else each.default for each in arguments}
 
 
-def equation_of_state(model: Any, z: Array, values: Any) -> Array:
-    """w(z) of a model instance, which may be written for arrays or for one redshift at a time."""
+def equation_of_state(model: Any, z: Array, values: Any, batch: tuple[int, ...] = ()) -> Array:
+    """w of a model instance, as (redshifts, *batch). It need not be written for arrays."""
+    if batch:
+        first = equation_of_state(model, z, [value[0] for value in values])
+        with suppress(Exception):  # whatever it is, the points will meet it one at a time
+            w = model.w(z[:, None], *values) + np.zeros((len(z), *batch))
+            if np.isfinite(w).all() and np.allclose(w[:, 0], first, rtol=1e-12, atol=1e-12):
+                return w
+        points = np.reshape(values, (-1, *batch)).T
+        return np.column_stack([equation_of_state(model, z, point) for point in points])
     try:
         w = model.w(z, *values)
     except (TypeError, ValueError):  # `if z < 1` and `math.exp(z)` refuse arrays
@@ -131,6 +140,6 @@ def equation_of_state(model: Any, z: Array, values: Any) -> Array:
     if not np.isfinite(w).all():
         raise InputError(
             f"dark_energy: {type(model).__name__}.w is not finite everywhere up to "
-            f"z = {z.max():.4g}, with parameters {list(values)}."
+            f"z = {z.max():.4g}, with parameters {list(map(float, values))}."
         )
     return w + 0 * z

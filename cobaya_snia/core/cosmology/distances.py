@@ -1,113 +1,134 @@
-"""Distances and H(z) for a sampler, which asks for the same redshifts at point after point.
+"""Distances and H(z), for one point or a batch.
 
-Each is linear in the tabulated Hubble radius, so it costs one product with a stored matrix.
+Each is linear in the tabulated Hubble radius. A sampler asks for the same redshifts at point
+after point, so for it each costs one product with a stored matrix.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Batch, Indices, some
 from ..errors import InputError
-from .dark_energy import equation_of_state
-from .expansion import LIGHT_SPEED, Friedmann, Grid, is_beyond_antipode, transverse
+from .expansion import LIGHT_SPEED, Friedmann, Grid, Solution, is_before_antipode, transverse
 from .panels import NODES
 
-# A grid, the Hubble radius at its nodes, and the curvature density.
-History = tuple[Grid, Array, float]
-
-_MAX_PLANS = 256
+_MOST_READERS = 256
+_LARGEST_MATRIX = 10_000_000  # entries
 
 
-class _Plan:
-    """The matrices that take the Hubble radius on a grid to results at fixed redshifts."""
+class _Reader:
+    """Takes the Hubble radius to results at fixed redshifts, by matrices on the `standing` grid."""
 
-    def __init__(self, grid: Grid, z: Array) -> None:
-        self.z = z.ravel()
-        self.x = np.log1p(self.z)
-        self._grid = grid
-        self.used = NODES * (1 + int(np.searchsorted(grid.edges[1:-1], self.x.max(initial=0))))
+    def __init__(self, z: Array, standing: Grid | None) -> None:
+        self.stretch, self._x = 1 + z.ravel(), np.log1p(z.ravel())
+        if standing:
+            self._used = NODES * (1 + np.searchsorted(standing.edges[1:-1], self._x.max(initial=0)))
+        self._standing = standing if standing and self._used * z.size < _LARGEST_MATRIX else None
+
+    def flat_angular(self, grid: Grid, radius: Array) -> Array:
+        """The comoving distance over 1 + z."""
+        if grid is self._standing:
+            return self._matrices[0].dot(radius[: self._used])
+        return (grid.integrate(radius.T, self._x) / self.stretch).T
+
+    def inverse_hubble(self, grid: Grid, radius: Array) -> Array:
+        if grid is self._standing:
+            return self._matrices[1].dot(radius[: self._used])
+        return (grid.interpolate(radius.T, self._x) / (LIGHT_SPEED * self.stretch)).T
 
     @cached_property
-    def to_angular(self) -> Array:
-        return self._grid.integrate(self._identity(), self.x).T / (1 + self.z[:, None])
-
-    @cached_property
-    def to_inverse_hubble(self) -> Array:
-        weights = self._grid.interpolate(self._identity(), self.x).T
-        return weights / (LIGHT_SPEED * (1 + self.z[:, None]))
-
-    def _identity(self) -> Array:
-        return np.eye(self.used, len(self._grid.nodes))
+    def _matrices(self) -> tuple[Array, Array]:
+        grid: Any = copy(self._standing)  # which, not being the standing one, is read directly
+        units = np.eye(len(grid.nodes), self._used)
+        return self.flat_angular(grid, units), self.inverse_hubble(grid, units)
 
 
 class Distances:
-    """Solves for one history after another, and reads each off at redshifts up to `z_max`."""
+    """Solves for histories that can be read off at redshifts up to `z_max`.
 
-    def __init__(self, model: type, z_max: float, z_grid: float = 0.0) -> None:
-        """`z_grid` carries the solution further back than any distance is wanted."""
-        self._friedmann = Friedmann(model, max(z_max, z_grid))
-        self.is_built_in = self._friedmann.is_built_in
-        self._grid = self._friedmann.grid
-        self._z_max = z_max
-        self._farthest = np.array([z_max])
-        self._plans: dict[Any, _Plan] = {}
+    `z_grid` carries the solution further back than any distance is wanted. Unless it is `reused`
+    for many histories, no matrices are stored.
+    """
+
+    def __init__(self, model: type, z_max: float, z_grid: float = 0.0, reused: bool = True) -> None:
+        self.friedmann = Friedmann(model, max(z_max, z_grid))
+        self._z_max, self._standing = z_max, self.friedmann.grid if reused else None
+        self._readers: dict[bytes, _Reader] = {}
 
     def solve(
-        self, matter: float, curvature: float, dark: float, values: Sequence[float]
-    ) -> History | None:
-        """The history, or None if H² or D_M is not positive all the way."""
-        solved = self._friedmann.solve(matter, curvature, dark, values)
-        if solved is None:
-            return None
-        grid, radius = solved
-        if curvature < 0:
-            reach = self.comoving((grid, radius, curvature), self._farthest)[0]
-            if is_beyond_antipode(reach, curvature):
-                return None
-        return grid, radius, curvature
+        self, matter: Batch, curvature: Batch, dark: Batch, values: Sequence[Batch]
+    ) -> "History":
+        """The history for today's densities, and values of the dark-energy model's parameters."""
+        grid, radius, refined = self.friedmann.solve(matter, curvature, dark, values)
+        history = History(self, grid, radius, refined, curvature, True, {})
+        history.allowed = history.apply(_today) > 0
+        if some(curvature < 0):
+            history.allowed &= is_before_antipode(history.comoving(self._z_max)[0], curvature)
+        return history
 
-    def w_today(self, values: Sequence[float]) -> float:
-        """w(0), which sets the deceleration today."""
-        if self.is_built_in:
-            return self._friedmann.model.w(0.0, *values)
-        return equation_of_state(self._friedmann.model, np.zeros(1), values).item()
-
-    def comoving(self, history: History, z: Any) -> Array:
-        """The comoving distance along the line of sight, in Mpc."""
-        return self.angular((history[0], history[1], 0.0), z) * (1 + self._plan(z).z)
-
-    def angular(self, history: History, z: Any) -> Array:
-        """D_A in Mpc."""
-        grid, radius, curvature = history
-        plan = self._plan(z)
-        if grid is self._grid and self.is_built_in:
-            flat = plan.to_angular.dot(radius[: plan.used])
-        else:
-            flat = grid.integrate(radius, plan.x) / (1 + plan.z)
-        return transverse(flat * (1 + plan.z), curvature) / (1 + plan.z) if curvature else flat
-
-    def hubble(self, history: History, z: Any) -> Array:
-        """H in km/s/Mpc."""
-        grid, radius, _ = history
-        plan = self._plan(z)
-        if grid is self._grid and self.is_built_in:
-            return np.reciprocal(plan.to_inverse_hubble.dot(radius[: plan.used]))
-        return LIGHT_SPEED * (1 + plan.z) / grid.interpolate(radius, plan.x)
-
-    def _plan(self, z: Any) -> _Plan:
-        # Keyed by content, since a caller may refill its array.
+    def reader(self, z: Any) -> _Reader:
         z = np.asarray(z, dtype=float)
-        key = z.tobytes()
-        plan = self._plans.get(key)
-        if plan is None:
+        key = z.tobytes()  # not its identity, since a caller may refill its array
+        if (reader := self._readers.get(key)) is None:
             if not ((z >= 0) & (z <= self._z_max * (1 + 1e-6))).all():
                 raise InputError(
                     f"Redshifts must lie between 0 and {self._z_max:g}, the highest requested."
                 )
-            if len(self._plans) == _MAX_PLANS:
-                self._plans.clear()
-            plan = self._plans[key] = _Plan(self._grid, z.copy())
-        return plan
+            if len(self._readers) == _MOST_READERS:
+                self._readers.clear()
+            reader = self._readers[key] = _Reader(z, self._standing)
+        return reader
+
+
+@dataclass(eq=False, slots=True)
+class History:
+    """The expansion of one universe, or of n. Results have shape (redshifts,) or (redshifts, n)."""
+
+    distances: Distances
+    grid: Grid
+    radius: Array
+    refined: dict[int, Solution]  # the points of a batch that need a grid of their own
+    curvature: Batch
+    allowed: Batch  # whether H² and D_M are positive all the way; if not, results mean nothing
+    derived: dict[str, Batch]
+
+    def comoving(self, z: Any) -> Array:
+        """The comoving distance along the line of sight, in Mpc."""
+        reader = self.distances.reader(z)
+        return (self.apply(reader.flat_angular).T * reader.stretch).T
+
+    def angular(self, z: Any) -> Array:
+        """D_A = D_M / (1 + z), in Mpc."""
+        reader = self.distances.reader(z)
+        if some(self.curvature):
+            return (transverse(self.comoving(z), self.curvature).T / reader.stretch).T
+        return self.apply(reader.flat_angular)
+
+    def hubble(self, z: Any) -> Array:
+        """H in km/s/Mpc."""
+        return np.reciprocal(self.apply(self.distances.reader(z).inverse_hubble))
+
+    def apply(self, function: Callable[..., Any], *values: Batch) -> Any:
+        """`function(grid, radius, *values)`, with each point on the grid that resolves it."""
+        result = function(self.grid, self.radius, *values)
+        if self.refined:
+            result = np.array(result)
+            for row, solution in self.refined.items():
+                result[..., row] = function(*solution, *(each[row] for each in values))
+        return result
+
+    def take(self, rows: Indices) -> Self:
+        """Some points of a batch, without their derived parameters."""
+        refined = {new: self.refined[old] for new, old in enumerate(rows) if old in self.refined}
+        curvature, allowed = np.broadcast_to(self.curvature, len(self.allowed)), self.allowed[rows]
+        parts = self.distances, self.grid, self.radius[:, rows], refined, curvature[rows]
+        return type(self)(*parts, allowed, {})
+
+
+def _today(_: Grid, radius: Array) -> Batch:
+    return radius[0]

@@ -1,7 +1,9 @@
 """The Friedmann equation, solved on a grid in x = ln(1+z).
 
 What is tabulated is the comoving Hubble radius c (1+z) / H in Mpc, whose integral over x is the
-comoving distance. Densities are physical ones, Ω h².
+comoving distance. Densities are physical ones, ω = Ω h², so that
+
+    (H / 100 km/s/Mpc)² = radiation(z) + ω_bc (1+z)³ + ω_k (1+z)² + ω_de X(z).
 """
 
 import math
@@ -12,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Batch, Mask, every, nan_unless, some
 from ..errors import InputError
 from .dark_energy import MODELS, equation_of_state
 from .panels import NODES, Panels
@@ -28,7 +30,7 @@ X_RECOMBINATION = math.log1p(Z_RECOMBINATION)
 _EDGES = (0.0, 1.25, X_RECOMBINATION)
 _USER_PANEL = 0.3  # nodes at most 0.01 apart, to notice a narrow feature in a user's w(z)
 _LITTLE_MATTER = 1e-3  # with less, dark energy can give way to matter very abruptly
-_MAX_SPLITS = 14
+_MAX_SPLITS = 28
 _MAX_PANELS = 5000
 
 
@@ -54,17 +56,22 @@ def densities(omegam: Any, H0: Any, omk: Any) -> tuple[Any, Any, Any]:
     return matter, curvature, total - matter - curvature - RADIATION_TODAY
 
 
-def transverse(distance: Any, curvature: float) -> Any:
-    """D_M from the comoving distance."""
-    if not curvature:
+def deceleration(matter: Any, curvature: Any, dark: Any, w: Any, slope: Any, total: Any) -> Any:
+    """q = dln H/dx - 1, from the densities at one time, their total and the `radiation_slope`."""
+    return (3 * matter + 2 * curvature + 3 * (1 + w) * dark + slope) / (2 * total) - 1
+
+
+def transverse(distance: Any, curvature: Batch) -> Any:
+    """D_M from the comoving distance D: sinh(k D) / k if open, and sin(k D) / k if closed."""
+    if not some(curvature):
         return distance
-    scale = math.sqrt(abs(curvature)) / HUBBLE_DISTANCE
-    return (np.sinh if curvature > 0 else np.sin)(scale * distance) / scale
+    k = abs(curvature) ** 0.5 / HUBBLE_DISTANCE + 1e-30
+    return np.where(curvature > 0, np.sinh(k * distance), np.sin(k * distance)) / k
 
 
-def is_beyond_antipode(distance: float, curvature: float) -> bool:
-    """Whether D_M has fallen to zero by this comoving distance, as it can in a closed universe."""
-    return -curvature * distance**2 >= (math.pi * HUBBLE_DISTANCE) ** 2
+def is_before_antipode(distance: Batch, curvature: Batch) -> Batch:
+    """Whether D_M is still positive at this comoving distance, even in a closed universe."""
+    return -curvature * distance**2 < (math.pi * HUBBLE_DISTANCE) ** 2
 
 
 class Grid(Panels):
@@ -76,18 +83,19 @@ class Grid(Panels):
         self.z = np.expm1(self.nodes)
         self._unit = 1 / (HUBBLE_DISTANCE * (1 + self.z)) ** 2
 
-    def closed_form(self, fluids: Any, dark: Any, parameters: Any) -> Array:
-        """1/radius², from (1, matter, curvature) and (1, w, ...), or from rows of those."""
-        return np.dot(fluids, self._fluids) + dark * np.exp(np.dot(parameters, self._terms))
+    def closed_form(self, matter: Batch, curvature: Batch, dark: Batch, values: Any) -> Array:
+        """1/radius², for a built-in model with these values of its parameters."""
+        one = 0 * matter + 1
+        squared = np.exp(self._terms.dot((one, *values)))
+        squared *= dark
+        squared += self.fluids.dot((one, matter, one * curvature))
+        return squared
 
-    def integrated(self, fluids: Any, dark: float, w: Array) -> Array:
+    def integrated(self, matter: Batch, curvature: Batch, dark: Batch, w: Array) -> Array:
         """1/radius², from w at the nodes."""
-        density = np.exp(self.integrate_to_nodes(3 + 3 * w))
-        return np.dot(fluids, self._fluids) + dark * density * self._unit
-
-    def without_dark_energy(self, matter: float) -> Array:
-        """The Hubble radius of a flat universe of matter and radiation alone."""
-        return np.dot((1.0, matter, 0.0), self._fluids) ** -0.5
+        one = 0 * matter + 1
+        density = np.exp(self.integrate_to_nodes(3 + 3 * w.T)) * self._unit
+        return self.fluids.dot((one, matter, one * curvature)) + dark * density.T
 
     @cached_property
     def recombination(self) -> int:
@@ -95,13 +103,17 @@ class Grid(Panels):
         return NODES * int(np.searchsorted(self.edges, X_RECOMBINATION))
 
     @cached_property
-    def _fluids(self) -> Array:
-        return np.array([radiation(self.z), (1 + self.z) ** 3, (1 + self.z) ** 2]) * self._unit
+    def fluids(self) -> Array:
+        """(nodes, 3): the parts of 1/radius² from radiation, and per unit matter and curvature."""
+        return (np.array([radiation(self.z), (1 + self.z) ** 3, (1 + self.z) ** 2]) * self._unit).T
 
     @cached_property
     def _terms(self) -> Array:
         first, *others = self.model.log_density_terms(self.z)
-        return np.array([first + np.log(self._unit), *others])
+        return np.array([first + np.log(self._unit), *others]).T
+
+
+Solution = tuple[Grid, Array]  # and the Hubble radius at its nodes; NaN if H² is ever not positive
 
 
 class Friedmann:
@@ -118,45 +130,54 @@ class Friedmann:
             edges = np.unique(np.concatenate(parts))
         self.grid = Grid(edges, self.model)
 
-    def is_smooth(self, matter: Any, curvature: Any, dark: Any) -> Any:
-        """Whether the standing grid will do unchecked: a built-in model, and ordinary densities."""
-        return (curvature >= 0) & (dark >= 0) & (matter >= _LITTLE_MATTER) & self.is_built_in
-
     def solve(
-        self, matter: float, curvature: float, dark: float, values: Sequence[float]
-    ) -> tuple[Grid, Array] | None:
-        """A grid and the Hubble radius at its nodes, or None if H² is not positive throughout.
+        self, matter: Batch, curvature: Batch, dark: Batch, values: Sequence[Batch]
+    ) -> tuple[Grid, Array, dict[int, Solution]]:
+        """The solution, and a finer one for each point of a batch that the standing grid fails.
 
-        Panels are split until they resolve any step in w, and any dip in H.
+        A built-in model with ordinary densities needs no check.
         """
-        grid, fluids = self.grid, (1.0, matter, curvature)
-        if self.is_smooth(matter, curvature, dark):
-            return grid, grid.closed_form(fluids, dark, (1.0, *values)) ** -0.5
+        grid = self.grid
+        smooth = (curvature >= 0) & (dark >= 0) & (matter >= _LITTLE_MATTER) & self.is_built_in
+        if every(smooth):
+            return grid, _inverse_root(grid.closed_form(matter, curvature, dark, values)), {}
+        if not np.ndim(matter):
+            return *self._refine(matter, curvature, dark, *values), {}
+        radius, steep, dips = self._attempt(grid, matter, curvature, dark, *values)
+        points = np.transpose(np.broadcast_arrays(matter, curvature, dark, *values))
+        rough = np.flatnonzero((steep | dips).any(axis=-1) & ~smooth)
+        return grid, radius, {row: self._refine(*points[row]) for row in rough.tolist()}
+
+    def _attempt(
+        self, grid: Grid, matter: Batch, curvature: Batch, dark: Batch, *values: Batch
+    ) -> tuple[Array, Mask, Mask]:
+        """The Hubble radius, and which panels are too wide for a step in w, and for a dip in H."""
+        if self.is_built_in:
+            squared, steep = grid.closed_form(matter, curvature, dark, values), np.zeros(1, bool)
+        else:
+            w = equation_of_state(self.model, grid.z, values, np.shape(matter))
+            steep = grid.rough(w.T)
+            squared = grid.integrated(matter, curvature, dark, w * nan_unless(~steep.any(axis=-1)))
+        radius = _inverse_root(squared * nan_unless(squared.min(axis=0) > 0))
+        return radius, steep, grid.rough((radius / radius[0]).T)
+
+    def _refine(self, *point: float) -> Solution:
+        """Split the panels until they resolve one point's history."""
+        grid = self.grid
         for _ in range(_MAX_SPLITS):
-            if self.is_built_in:
-                squared = grid.closed_form(fluids, dark, (1.0, *values))
-            else:
-                grid, w = self._resolve_w(grid, values)
-                squared = grid.integrated(fluids, dark, w)
-            if squared.min() <= 0 or len(grid.edges) > 8 * _MAX_PANELS:
-                break
-            radius = squared**-0.5
-            rough = grid.rough(radius / radius[0])
-            if not rough.any():
+            radius, steep, dips = self._attempt(grid, *point)
+            if not (rough := steep | dips).any():
                 return grid, radius
             grid = Grid(grid.split(rough), self.model)
-        return None  # a dip that no splitting resolves touches zero
-
-    def _resolve_w(self, grid: Grid, values: Sequence[float]) -> tuple[Grid, Array]:
-        for _ in range(_MAX_SPLITS):
-            w = equation_of_state(self.model, grid.z, values)
-            rough = grid.rough(w)
-            if not rough.any():
-                return grid, w
-            if len(rough) > _MAX_PANELS:
+            if len(rough) > _MAX_PANELS or np.diff(grid.edges).min() < 1e-14:
                 break
-            grid = Grid(grid.split(rough), self.model)
-        raise InputError(
-            f"dark_energy: {type(self.model).__name__}.w diverges, or varies too fast to "
-            f"integrate, with parameters {list(values)}."
-        )
+        if steep.any():
+            raise InputError(
+                f"dark_energy: {type(self.model).__name__}.w diverges, or varies too fast to "
+                f"integrate, with parameters {list(map(float, point[3:]))}."
+            )
+        return self.grid, self.grid.z * np.nan  # a dip that no splitting resolves touches zero
+
+
+def _inverse_root(squared: Array) -> Array:
+    return np.reciprocal(np.sqrt(squared, squared), squared)

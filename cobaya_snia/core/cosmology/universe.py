@@ -7,19 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array
+from ..arrays import Array, nan_unless
 from ..errors import InputError
 from .dark_energy import dark_energy_model, equation_of_state, model_parameters
-from .expansion import (
-    LIGHT_SPEED,
-    NEUTRINO_MASS,
-    Friedmann,
-    Grid,
-    densities,
-    radiation,
-    radiation_slope,
-    transverse,
-)
+from .distances import Distances, History
+from .expansion import NEUTRINO_MASS, deceleration, densities, radiation, radiation_slope
 
 _FIELDS = {"omegam", "H0", "ombh2", "omk", "w", "wa"}
 
@@ -29,8 +21,8 @@ class Cosmology:
     """An expanding universe with radiation, one 0.06 eV neutrino, curvature and dark energy.
 
     Parameters have CAMB's names; `extra` holds those of a user's own w(z). Any of them may be an
-    array, and results then have the parameters' shape followed by that of `z`. Where H² is not
-    positive all the way to the highest `z`, such a result is NaN, and a single point is refused.
+    array, and results then have the parameters' shape followed by that of `z`. Where H² or D_M
+    is not positive up to the highest `z`, such a result is NaN, and a single point is refused.
     """
 
     omegam: Any = 0.3
@@ -66,23 +58,20 @@ class Cosmology:
     def equation_of_state(self, z: ArrayLike) -> Array:
         """w(z) of the dark energy."""
         z = _redshifts(z)
-        values = [_against(value, z) for value in self._parameters()[3:]]
-        w = equation_of_state(dark_energy_model(self.dark_energy)(), z, values)
-        return w + 0 * _against(self._parameters()[0], z)
+        omegam, _, _, *values = (each.ravel() for each in self._parameters())
+        w = equation_of_state(
+            dark_energy_model(self.dark_energy)(), z.ravel(), values, omegam.shape
+        )
+        return w.T.reshape(self._parameters()[0].shape + z.shape)[()]
 
     def hubble(self, z: ArrayLike) -> Array:
         """H(z) in km/s/Mpc."""
-        z = _redshifts(z)
-        return LIGHT_SPEED * (1 + z) / self._tabulate(Grid.interpolate, z)
+        return self._read(History.hubble, _redshifts(z))
 
     def transverse_distance(self, z: ArrayLike) -> Array:
         """The transverse comoving distance D_M in Mpc."""
         z = _redshifts(z)
-        distance = np.asarray(self._tabulate(Grid.integrate, z))
-        curvature = np.asarray(densities(*self._parameters()[:3])[1])
-        for index in map(tuple, np.argwhere(curvature)):
-            distance[index] = transverse(distance[index], curvature[index])
-        return distance[()]
+        return self._read(History.angular, z) * (1 + z)
 
     def distance_modulus(self, z_cmb: ArrayLike, z_hel: ArrayLike | None = None) -> Array:
         """5 log10(D_L / 10 pc), with D_L = (1 + z_hel) D_M(z_cmb)."""
@@ -110,34 +99,14 @@ class Cosmology:
         parameters = (self.omegam, self.H0, self.omk, *values)
         return np.broadcast_arrays(*(np.asarray(each, float) for each in parameters))
 
-    def _tabulate(self, operation: Callable[[Grid, Array, Array], Array], z: Array) -> Array:
-        """Interpolate or integrate the Hubble radius of each parameter point."""
-        parameters = self._parameters()
-        shape = parameters[0].shape
-        omegam, H0, omk, *values = (each.ravel() for each in parameters)
-        matter, curvature, dark = densities(omegam, H0, omk)
-        friedmann = Friedmann(dark_energy_model(self.dark_energy), z.max(initial=0))
-        x = np.log1p(z).ravel()
-        result = np.full((len(H0), len(x)), np.nan)
-
-        smooth = friedmann.is_smooth(matter, curvature, dark)
-        if smooth.any():
-            rows = np.column_stack([np.ones_like(H0), matter, curvature, *values])[smooth]
-            squared = friedmann.grid.closed_form(
-                rows[:, :3], dark[smooth, None], np.delete(rows, [1, 2], axis=1)
-            )
-            result[smooth] = operation(friedmann.grid, squared**-0.5, x)
-        for i in np.flatnonzero(~smooth):
-            if solved := friedmann.solve(matter[i], curvature[i], dark[i], [v[i] for v in values]):
-                result[i] = operation(*solved, x)
-            elif not shape:
-                raise InputError(f"H² is not positive all the way to z = {z.max():g} in {self}.")
-        return result.reshape(shape + z.shape)[()]
-
-
-def deceleration(matter: Any, curvature: Any, dark: Any, w: Any, slope: Any, total: Any) -> Any:
-    """q from the densities at one time, their total, and the `radiation_slope` there."""
-    return (3 * matter + 2 * curvature + 3 * (1 + w) * dark + slope) / (2 * total) - 1
+    def _read(self, quantity: Callable[[History, Array], Array], z: Array) -> Array:
+        shape = self._parameters()[0].shape
+        omegam, H0, omk, *values = (each.ravel() for each in self._parameters())
+        distances = Distances(dark_energy_model(self.dark_energy), z.max(initial=0), reused=False)
+        history = distances.solve(*densities(omegam, H0, omk), values)
+        if not (shape or history.allowed):
+            raise InputError(f"H² or D_M is not positive all the way to z = {z.max():g} in {self}.")
+        return (quantity(history, z) * nan_unless(history.allowed)).T.reshape(shape + z.shape)[()]
 
 
 def _redshifts(z: ArrayLike) -> Array:

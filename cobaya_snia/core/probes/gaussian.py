@@ -5,17 +5,18 @@ so a whole set is predicted by one matrix product of logarithms.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ..arrays import Array
+from ..arrays import Array, Batch, some
 from ..cosmology.expansion import LIGHT_SPEED
 from ..cosmology.universe import Cosmology
 from ..errors import InputError
+from ..inference.posterior import Sky
 
 # Each observable's factor, as a function of redshift, and its powers of the quantities.
 _Definition = tuple[Callable[[float], float], dict[str, float]]
@@ -79,7 +80,7 @@ class Measurements:
 
 
 class GaussianPrior:
-    """χ² of some measurements, from D_A and H at their `redshifts` and from `quantities`."""
+    """A term: χ² of measurements, from D_A and H at their `redshifts`, and parameters `names`."""
 
     def __init__(self, data: Measurements, free_ruler: bool = False) -> None:
         """With `free_ruler`, r_drag is 100 hrd / H0 instead of a prediction."""
@@ -92,8 +93,10 @@ class GaussianPrior:
             factors.append(factor(row.z) * ruler_factor**power)
             rows.append(powers | {name: power * each for name, each in ruler.items() if power})
 
-        self.redshifts = data.redshifts
+        self.redshifts = self.hubble_redshifts = data.redshifts
         self.quantities = [name for name in _TYPICAL if any(name in row for row in rows)]
+        parts = {"ombch2": ["ombh2", "omch2"]}
+        self.names = list(dict.fromkeys(p for q in self.quantities for p in parts.get(q, [q])))
         at = np.array([row.z for row in data.rows])[:, None] == self.redshifts
         self._powers = np.hstack(
             [at * np.array([[row.get(name, 0)] for row in rows]) for name in ("DA", "H")]
@@ -101,15 +104,23 @@ class GaussianPrior:
         )
         values = np.array([row.value for row in data.rows])
         whitening = _whitening(data.covariance, len(values))
-        self._scaled_whitening = whitening * factors
+        self._scaled_whitening = (whitening * factors).T
         self._whitened_values = whitening @ values
         self._check_units(data, np.array(factors))
 
-    def chi2(self, inputs: ArrayLike) -> float:
-        """`inputs` is D_A in Mpc at each redshift, H in km/s/Mpc at each, then the quantities."""
+    def __call__(self, params: Mapping[str, Batch], sky: Sky) -> tuple[Batch, dict[str, Batch]]:
+        inputs: Any = [
+            params["ombh2"] + params["omch2"] if name == "ombch2" else params[name]
+            for name in self.quantities
+        ]
+        if len(z := self.redshifts):
+            inputs = np.concatenate([sky.angular(z), sky.hubble(z), inputs][: 2 + bool(inputs)])
         products = np.exp(self._powers.dot(np.log(inputs)))
-        residual = self._scaled_whitening.dot(products) - self._whitened_values
-        return float(residual.dot(residual))
+        residual = products.T.dot(self._scaled_whitening) - self._whitened_values
+        chi2 = np.vecdot(residual, residual)
+        if some(chi2 != chi2):
+            raise InputError(f"A distance, or one of {', '.join(self.names)}, is not positive.")
+        return chi2, {}
 
     def _check_units(self, data: Measurements, factors: Array) -> None:
         inputs = [_TYPICAL[name] for name in self.quantities]

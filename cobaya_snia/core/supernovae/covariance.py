@@ -65,6 +65,22 @@ class Covariance:
         rows = np.concatenate([modes.T, columns.T])
         return low_rank_gram(self.variances(weights), rows, np.eye(modes.shape[1]))
 
+    def solve(self, weights: Array, columns: Array) -> Array:
+        """C⁻¹ columns."""
+        variances, modes = self.variances(weights)[:, None], self.modes(weights)
+        if not variances.min() > 0:
+            raise NotPositiveDefinite
+        scaled = (modes / variances).T
+        amplitudes = np.linalg.solve(np.eye(len(scaled)) + scaled @ modes, scaled @ columns)
+        return (columns - modes @ amplitudes) / variances
+
+    def shared_slope(self, weights: Array, pulls: Array) -> Array:
+        """(3, N): half the derivative of pullsᵀ S pulls by each weight, for the systematics S."""
+        slope, amplitudes = np.zeros_like(weights), pulls @ self.modes(weights)
+        for i, shift in self._shifts.items():
+            slope[i] = pulls * (shift @ amplitudes)
+        return slope
+
 
 class DenseCovariance(Covariance):
     """Per-supernova errors plus N x N blocks: one Cholesky for each set of weights.
@@ -113,8 +129,18 @@ class DenseCovariance(Covariance):
         return whitened.T @ whitened, 2 * np.log(factor[self._diagonal]).sum()
 
     def solve(self, weights: Array, columns: Array) -> Array:
-        """C⁻¹ columns."""
         return lapack.dpftrs(self._size, self._factor(weights), columns)[0]
+
+    def shared_slope(self, weights: Array, pulls: Array) -> Array:
+        def pooled(values: Array) -> Array:
+            return values.mean(1, keepdims=True) + 0 * values if self.symmetrised else values
+
+        products, weighted = np.zeros_like(weights), pooled(weights) * pulls
+        for (i, j), block in self.blocks.items():
+            products[i] += block @ weighted[j]
+            if i != j:
+                products[j] += weighted[i] @ block
+        return pooled(products * pulls)
 
     def _systematics(self, weights: Array) -> Array:
         if self.symmetrised or (weights == weights[:, :1]).all():

@@ -5,16 +5,17 @@ step. With Q = rᵀ C⁻¹ r at the best offsets and F their Fisher matrix,
 
     -2 ln L = Q + ln det(F / 2π)    for `chi2`, and that plus ln det C for the others.
 
-Offsets that are given, not marginalised, have no F term.
+An offset is one of any number of linear terms, each a column that is subtracted from r with some
+amplitude. Amplitudes that are given, not marginalised, have no F term.
 """
 
-from collections.abc import Callable, Sequence
-from math import isfinite, log, log10, pi
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from math import pi
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Batch, nan_unless
 from ..errors import InputError, check_choice
 from .covariance import Gram, NotPositiveDefinite, covariance_of
 from .evolution import Evolution
@@ -22,28 +23,20 @@ from .population import Population, condition, fit_population
 from .sample import Sample
 
 STATISTICS = ("chi2", "bayesian", "hierarchical")
-Distances = Callable[[Array], Array]  # redshifts to angular diameter distances in Mpc
 Numbers = Sequence[float] | Array
 
 
 class Value(NamedTuple):
-    total: float  # -2 ln L
-    chi2: float  # Q
-    logdet: float  # ln det C
-
-
-class Engine(Protocol):
-    """What a sampler calls: a `Kernel`, or something that stands for one."""
-
-    redshifts: Array  # every redshift at which it may ask for a distance
-
-    def evaluate(self, distances: Distances, coefficients: Numbers, offsets: Numbers) -> Value: ...
+    total: Batch  # -2 ln L
+    chi2: Batch  # Q
+    logdet: Batch  # ln det C
 
 
 class Kernel:
     """The likelihood of one sample. A value never depends on which points came before.
 
-    `fisher_term=False` leaves out ln det(F / 2π), a constant for standardised samples.
+    `terms` names further shifts in magnitude, each an (N,) column. `fisher_term=False` leaves out
+    ln det(F / 2π), a constant for standardised samples.
     """
 
     def __init__(
@@ -53,6 +46,7 @@ class Kernel:
         statistic: str = "chi2",
         *,
         population: Population | None = None,
+        terms: Mapping[str, Array] | None = None,
         fisher_term: bool = True,
     ) -> None:
         check_choice("statistic", statistic, STATISTICS)
@@ -62,24 +56,34 @@ class Kernel:
         self.sample, self.evolution, self.statistic = sample, evolution, statistic
         self.names = [] if sample.standardised else evolution.names
         self.offset_names, self.offset_columns = offset_columns(sample)
+        self.term_names = list(terms or {})
+        self.linear_columns = np.column_stack([*(terms or {}).values(), self.offset_columns])
         self.redshifts = sample.z_cmb
         self.covariance = covariance_of(sample)
         self._fisher_term = fisher_term
         self._basis = np.ascontiguousarray(evolution.basis(sample.z_cmb).T)
         self._flux_factor = (1 + sample.z_hel) * (1 + sample.z_cmb)
 
-    def evaluate(self, distances: Distances, coefficients: Numbers, offsets: Numbers = ()) -> Value:
-        """The likelihood, marginalised over the absolute magnitudes unless `offsets` gives them."""
-        weights = self.weights(coefficients)
-        residuals = self.residuals(weights, self.moduli(distances(self.redshifts)))
-        if len(offsets):
-            columns = (residuals - self.offset_columns @ offsets)[:, None]
-        else:
-            columns = np.column_stack([residuals - residuals.mean(), self.offset_columns])
-        value = self.value(*self.gram(coefficients, columns))
-        if not isfinite(value.total):
+    def evaluate(
+        self, angular: Callable[[Array], Array], coefficients: Numbers, amplitudes: Any = ()
+    ) -> Value:
+        """The likelihood at one point, or at n points that share their coefficients.
+
+        `angular` takes redshifts to D_A in Mpc, as (N,) or (N, n). `amplitudes` are those of the
+        terms and then of the offsets; any that it stops short of are marginalised.
+        """
+        given, free = np.hsplit(self.linear_columns, [len(amplitudes)])
+        moduli = self.moduli(angular(self.redshifts).T)
+        residuals = self.residuals(self.weights(coefficients), moduli) - given.dot(amplitudes).T
+        if not np.isfinite(residuals).all():
             raise InputError(f"The distances given to {self.sample.label} are not all positive.")
-        return value
+        if len(amplitudes) <= len(self.term_names):  # the offsets absorb it, and digits are kept
+            residuals -= residuals.mean(axis=-1, keepdims=True)
+        gram, logdet = self.gram(coefficients, np.column_stack([residuals.T, free]))
+        if residuals.ndim > 1:  # each point's own column, and the marginalised ones
+            own = np.array([[row, *range(len(moduli), len(gram))] for row in range(len(moduli))])
+            gram = gram[own[:, :, None], own[:, None]]
+        return self.value(gram, logdet)
 
     def weights(self, coefficients: Numbers) -> Array:
         """(1, α, -β) for each supernova, as a 3 x N array."""
@@ -100,15 +104,22 @@ class Kernel:
             moduli = np.where(np.isnan(known), moduli, known)
         return np.einsum("in,ni->n", weights, self.sample.values) - moduli
 
-    def coefficient_columns(self) -> Array:
-        """The derivative of the residuals with respect to each coefficient."""
-        _, stretch, colour = self.sample.values.T
-        return np.vstack([stretch * self._basis, -colour * self._basis]).T[:, : len(self.names)]
+    def by_coefficient(self, by_weight: Array) -> Array:
+        """The chain rule: from (2, N) derivatives by the weights α and -β, to (N, coefficients)."""
+        of_alpha, of_beta = by_weight
+        return np.vstack([of_alpha * self._basis, -of_beta * self._basis]).T[:, : len(self.names)]
 
     def gram(self, coefficients: Numbers, columns: Array) -> Gram:
         """columnsᵀ C⁻¹ columns and ln det C, for the covariance at these coefficients."""
+        return self._using(self.covariance.gram, coefficients, columns)
+
+    def solve(self, coefficients: Numbers, columns: Array) -> Array:
+        """C⁻¹ columns."""
+        return self._using(self.covariance.solve, coefficients, columns)
+
+    def _using(self, operation: Callable, coefficients: Numbers, columns: Array) -> Any:
         try:
-            return self.covariance.gram(self.weights(coefficients), columns)
+            return operation(self.weights(coefficients), columns)
         except NotPositiveDefinite:
             point = "".join(f", {n} = {v:g}" for n, v in zip(self.names, coefficients, strict=True))
             raise InputError(
@@ -116,31 +127,24 @@ class Kernel:
                 f"{point.replace(',', ' at', 1)}. Check its matrices and the table's errors."
             ) from None
 
-    def value(self, gram: Array, logdet: float) -> Value:
-        """The likelihood from the Gram matrix of the residual and any offsets to marginalise."""
-        volume = 1.0
-        match gram.tolist():  # in plain floats, since this is on the fastest path
-            case [[chi2, first, second], [_, f11, f12], [_, _, f22]] if f11 * f22 > f12 * f12:
-                volume = f11 * f22 - f12 * f12
-                chi2 -= (first * (first * f22 - 2 * second * f12) + second * second * f11) / volume
-                volume /= 4 * pi * pi
-            case [[chi2, first], [_, f11]] if f11 > 0:
-                chi2 -= first * first / f11
-                volume = f11 / (2 * pi)
-            case [[chi2]]:
-                pass
-            case _:  # an approximate Gram matrix may be indefinite
-                raise NotPositiveDefinite
-        total = chi2 + log(volume) if self._fisher_term else chi2
-        return Value(total if self.statistic == "chi2" else total + logdet, chi2, logdet)
+    def value(self, gram: Array, logdet: Batch) -> Value:
+        """The likelihood from the Gram matrix of the residual and the columns to marginalise.
 
-    def hubble_diagram(self, coefficients: Numbers, moduli: Array) -> tuple[Array, Array]:
-        """Each supernova's residual at the best offsets, and its total error."""
-        weights = self.weights(coefficients)
-        residuals = self.residuals(weights, moduli)
-        gram, _ = self.gram(coefficients, np.column_stack([residuals, self.offset_columns]))
-        best = np.linalg.solve(gram[1:, 1:], gram[1:, 0])
-        return residuals - self.offset_columns @ best, np.sqrt(self.covariance.diagonal(weights))
+        Integrating over the last amplitude eliminates its row, and F is the product of the pivots.
+        `gram` may have a leading axis of points. An indefinite one, from a stand-in, gives NaN.
+        """
+        rows = gram.tolist() if gram.ndim == 2 else [list(row) for row in gram.T]
+        volume = 1.0
+        for last in range(len(rows) - 1, 0, -1):
+            column = rows[last]
+            pivot = column[last] * nan_unless(column[last] > 0)
+            volume *= pivot / (2 * pi)
+            for i in range(last):
+                for j in range(i + 1):
+                    rows[i][j] = rows[i][j] - column[i] * column[j] / pivot
+        chi2 = rows[0][0]
+        total = chi2 + np.log(volume) if self._fisher_term else chi2
+        return Value(total if self.statistic == "chi2" else total + logdet, chi2, logdet)
 
 
 def offset_columns(sample: Sample) -> tuple[list[str], Array]:
@@ -149,8 +153,3 @@ def offset_columns(sample: Sample) -> tuple[list[str], Array]:
     columns = {"M1": 1.0 - massive, "M2": 1.0 * massive}
     names = [name for name, column in columns.items() if column.any()]
     return names, np.column_stack([columns[name] for name in names])
-
-
-def magnitude_shift(hubble_per_mpc: float) -> float:
-    """M_B less the offset M of Dai & Wang (2016), which absorbs H0 / c."""
-    return 5 * log10(hubble_per_mpc) - 25

@@ -84,7 +84,7 @@ def _modes(sample: Sample, population: Population) -> Array:
     """The largest of the shifts that the errors of the means and variances bring."""
     pulls, gain = _pulls_and_gain(sample, population)
     shrunken = condition(sample, population)
-    weights = _rough_weights(shrunken)
+    weights = rough_weights(shrunken)
     leverage, variances = gain @ weights, shrunken.errors @ weights @ weights
     # A wrong variance also misstates the shrunken errors, which moves α and β the same way.
     observed = population.widths**2 + sample.errors[:, [1, 2], [1, 2]]
@@ -102,7 +102,7 @@ def _modes(sample: Sample, population: Population) -> Array:
     return modes
 
 
-def _rough_weights(sample: Sample) -> Array:
+def rough_weights(sample: Sample) -> Array:
     """(1, α, -β) to a few percent, by least squares, which is enough to scale an error."""
     scale = 1 / np.sqrt(sample.errors[:, MAG, MAG] + 0.01)
     design = np.column_stack([sample.values[:, 1:], np.vander(np.log1p(sample.z_cmb), 3)])

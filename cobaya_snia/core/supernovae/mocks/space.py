@@ -115,7 +115,7 @@ class Space:
 
 def _flat_lcdm(distances: Distances, point: Array, z: Array) -> tuple[Array, float]:
     history = distances.solve(*densities(point[0], 70.0, 0.0), [])
-    return (z, np.inf) if history is None else (distances.angular(history, z), 0.0)
+    return (history.angular(z), 0.0) if history.allowed else (z, np.inf)
 
 
 def _principal_axes(hessian: Array) -> tuple[Array, Array, Array]:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from ...arrays import Array, Mask
+from ...arrays import Array
 from ..likelihood import Kernel
 from ..sample import Sample
 
@@ -27,6 +27,10 @@ class Series:
         self.basis = chebyshev.chebvander(2 * (np.log1p(z) - low) / (high - low) - 1, NODES - 1)
         self.from_logs = 5 / np.log(10) * np.linalg.inv(chebyshev.chebvander(points, NODES - 1))
 
+    def terms(self, at_nodes: Array) -> Array:
+        """The series of one cosmology, without its tail, from D_A in Mpc at the nodes."""
+        return self.from_logs @ np.log(at_nodes / self.nodes) * (np.arange(NODES) < NODES - TAIL)
+
     def columns(self, sample: Sample) -> Array:
         """How each term moves the distance moduli. Those of calibrators do not move."""
         known = sample.calibrator_mu
@@ -34,51 +38,50 @@ class Series:
 
 
 class LinearModel:
-    """The residual as `columns @ u`, around an anchor cosmology and central coefficients.
+    """The residual as `columns @ u`, around the series `anchor` and the coefficients `centre`.
 
-    u holds 1, the offsets, the changes of the coefficients, and those of the series.
+    u holds 1, then the changes of the `linear` amplitudes from their best values, of the
+    `coefficients` and of the `series`. `to_u` takes (ln D_A at the nodes, 1, coefficients,
+    amplitudes) to u.
     """
 
     def __init__(self, kernel: Kernel, series: Series, anchor: Array, centre: Array) -> None:
-        self.kernel, self.centre = kernel, centre
-        self.offsets = slice(1, 1 + len(kernel.offset_names))
-        self.coefficients = slice(self.offsets.stop, self.offsets.stop + len(centre))
+        self.kernel, self.anchor, self.centre = kernel, anchor, centre
+        self.linear = slice(1, 1 + kernel.linear_columns.shape[1])
+        self.coefficients = slice(self.linear.stop, self.linear.stop + len(centre))
         self.series = slice(self.coefficients.stop, self.coefficients.stop + NODES)
 
-        terms = series.from_logs @ np.log(anchor / series.nodes)
-        terms[-TAIL:] = 0
-        moduli = kernel.moduli(kernel.redshifts) + series.basis @ terms
+        moduli = kernel.moduli(kernel.redshifts) + series.basis @ anchor
         columns = np.column_stack(
             [
                 kernel.residuals(kernel.weights(centre), moduli),
-                kernel.offset_columns,
-                kernel.coefficient_columns(),
+                kernel.linear_columns,
+                kernel.by_coefficient(kernel.sample.values.T[1:]),
                 -series.columns(kernel.sample),
             ]
         )
-        # Move into the offsets what they can absorb, so that u stays small near the fit.
-        gram, _ = kernel.gram(centre, columns)
-        absorbed = np.linalg.solve(gram[self.offsets, self.offsets], gram[self.offsets])
-        absorbed[:, self.offsets] = 0
-        self.columns = columns - kernel.offset_columns @ absorbed
-        self.gram, _ = kernel.gram(centre, self.columns)
+        # Move into the amplitudes what they can absorb, so that u stays small near the fit.
+        pulls = kernel.solve(centre, kernel.linear_columns).T @ columns
+        absorbed = np.linalg.solve(pulls[:, self.linear], pulls)
+        absorbed[:, self.linear] = 0
+        self.columns = columns - kernel.linear_columns @ absorbed
+        self.gram, self.logdet = kernel.gram(centre, self.columns)
 
-        # u = to_u @ (ln D_A at the nodes, 1, coefficients, offsets)
         self.to_u = np.zeros((self.series.stop, NODES + self.series.start))
         self.to_u[self.series, :NODES] = series.from_logs
-        self.to_u[self.series, NODES] = -series.from_logs @ np.log(series.nodes) - terms
+        self.to_u[self.series, NODES] = -series.from_logs @ np.log(series.nodes) - anchor
         self.to_u[0, NODES] = 1
         self.to_u[self.coefficients, NODES : NODES + 1 + len(centre)] = np.column_stack(
             [-centre, np.eye(len(centre))]
         )
-        self.to_u[self.offsets] = absorbed @ self.to_u
-        self.to_u[self.offsets, NODES + 1 + len(centre) :] = -np.eye(len(absorbed))
+        self.to_u[self.linear] = absorbed @ self.to_u
+        self.to_u[self.linear, NODES + 1 + len(centre) :] = -np.eye(len(absorbed))
 
     def rows(self, coefficients: Array) -> Array:
         """The u of the anchor cosmology at these coefficients, and then each other unit vector."""
-        rows = np.eye(self.series.stop)
-        rows[0, self.coefficients] = coefficients - self.centre
-        rows[self.coefficients] = 0
+        rows = np.tile(np.eye(self.series.stop), (*coefficients.shape[:-1], 1, 1))
+        rows[..., 0, self.coefficients] = coefficients - self.centre
+        rows[..., self.coefficients, :] = 0
         return rows
 
     @cached_property
@@ -87,19 +90,46 @@ class LinearModel:
         sizes = np.zeros(self.series.stop)
         sizes[0] = 1
         sigma = 1 / np.sqrt(self.gram.diagonal() + 1)
-        sizes[self.offsets] = 3 * sigma[self.offsets]
+        sizes[self.linear] = 3 * sigma[self.linear]
         sizes[self.series][1:] = 6 * sigma[self.series][1] * 0.3 ** np.arange(NODES - 1)
         return sizes
 
     def typical_residuals(self, coefficients: Array) -> Array:
         """The residual at these coefficients, and the main changes that a chain makes to it."""
-        main = np.r_[: self.offsets.stop, self.series.start + 1 : self.series.start + 6]
+        main = np.r_[: self.linear.stop, self.series.start + 1 : self.series.start + 6]
         return self.columns @ self.rows(coefficients)[main].T * self.typical[main]
 
-    def posterior_axes(self, varying: Mask) -> Array:
-        """A square root of the covariance of the coefficients that vary, for a free cosmology."""
-        free = np.flatnonzero(varying) + self.coefficients.start
-        kept = np.r_[free, self.offsets, self.series.start + 1, self.series.start + 2]
-        covariance = np.linalg.inv(self.gram[np.ix_(kept, kept)] + 0.1 * np.eye(len(kept)))
-        root = np.linalg.cholesky(covariance[: len(free), : len(free)])
-        return np.eye(len(varying))[:, varying] @ root
+    @cached_property
+    def quadratic(self) -> Array:
+        """A constant matrix for G that is right to second order, although C moves with α and β.
+
+        With pulls p = C⁻¹ r, and primes for derivatives by a coefficient,
+
+            Q' = 2 pᵀ r' - pᵀ C' p        Q'' = 2 (r' - C' p)ᵀ C⁻¹ (r' - C' p) - pᵀ C'' p.
+
+        The slope of Q is exact. Its curvature, and ln det C where the statistic has it, follow
+        only the per-supernova variances v, for which v' / 2 is the `coupling` below.
+        """
+        kernel, own = self.kernel, self.coefficients
+        weights, errors = kernel.weights(self.centre), kernel.sample.errors
+        if not kernel.names:
+            return self.gram
+        pulls = kernel.solve(self.centre, self.columns[:, :1])[:, 0]
+        coupling = np.einsum("nij,jn->in", errors[:, 1:], weights)
+        per_variance = (kernel.statistic != "chi2") / kernel.covariance.diagonal(weights)
+        excess = per_variance - pulls**2
+
+        design = self.columns.copy()
+        design[:, own] -= kernel.by_coefficient(2 * coupling * pulls)
+        gram, _ = kernel.gram(self.centre, design)
+        slope = coupling * excess - kernel.covariance.shared_slope(weights, pulls)[1:]
+        gram[0, own] = gram[own, 0] = self.gram[0, own] + kernel.by_coefficient(slope).sum(0)
+
+        second = errors[:, 1:, 1:].T * excess - 2 * coupling * coupling[:, None] * per_variance**2
+        units = np.eye(2)[:, :, None]
+        bend = sum(
+            kernel.by_coefficient(units[i]).T @ kernel.by_coefficient(second[i]) for i in range(2)
+        )
+        if np.linalg.eigvalsh(0.9 * gram[own, own] + bend)[0] > 0:  # it fails far from the fit
+            gram[own, own] += bend
+        return gram

@@ -17,7 +17,6 @@ from scipy.linalg import block_diag
 
 from ...arrays import Array
 from ..covariance import DenseCovariance, Gram, low_rank_gram
-from ..likelihood import Numbers
 from .linear_model import LinearModel
 from .polynomial import Polynomial, leading_monomials
 from .region import Region, Surrogate
@@ -47,11 +46,14 @@ class LowRank:
 @dataclass(frozen=True, eq=False)
 class Nystrom:
     low_rank: LowRank
+    to_inputs: Array  # from a point of the region
     features: Array  # takes the inputs and ln(variances) to the variables of `missing`
     missing: Polynomial
 
-    def __call__(self, coefficients: Numbers, point: Array, rows: Array) -> Gram:
-        inputs = np.array([1.0, *coefficients])
+    def __call__(self, point: Array, rows: Array) -> Gram:
+        if point.ndim > 1:
+            return tuple(map(np.array, zip(*map(self, point, rows), strict=True)))  # type: ignore
+        inputs = self.to_inputs.dot(point)
         variances = self.low_rank.variances(inputs)
         gram, logdet = self.low_rank.gram(inputs, variances, rows)
         features = self.features.dot(np.concatenate([inputs, np.log(variances)]))
@@ -85,6 +87,7 @@ def nystroms(model: LinearModel, region: Region, rng: np.random.Generator) -> It
     monomials = leading_monomials(0.3 * sizes, len(points) // 2)
     variables = np.hstack([inputs, np.log(at_points)]) @ features.T
     columns = np.ascontiguousarray(model.columns.T)
+    to_inputs = np.vstack([np.eye(1, region.dimension + 1), np.c_[region.centre, region.axes]])
     for rank in RANKS:
         basis = directions[:, :rank]
         projected = _quadratic(partial(projections, basis=basis), mixing)
@@ -92,7 +95,7 @@ def nystroms(model: LinearModel, region: Region, rng: np.random.Generator) -> It
         no_rows = np.eye(1, len(columns))
         found = [low_rank.gram(*pair, no_rows)[1] for pair in zip(inputs, at_points, strict=True)]
         missing = Polynomial(monomials, variables, np.subtract(logdets, found))
-        yield Nystrom(low_rank, features, missing)
+        yield Nystrom(low_rank, to_inputs, features, missing)
 
 
 def _directions(covariance: DenseCovariance, weights: Array, solutions: Array) -> Array:

@@ -1,100 +1,112 @@
 """A stand-in for the Gram matrix that has been checked against exact values.
 
-Each call bounds its own error from the errors found by that check, and declines if the bound is
-too large.
+Each point bounds its own error from the errors found by that check, and is declined if the bound
+is too large.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 
-from ...arrays import Array, Mask
+from ...arrays import Array, every
 from ...errors import InputError
 from ..covariance import DenseCovariance, Gram, NotPositiveDefinite
-from ..likelihood import Numbers, Value
+from ..likelihood import Value
+from .centre import Centre
 from .linear_model import NODES, TAIL, LinearModel
 from .nystrom import nystroms
 from .region import Region, Surrogate
-from .table import Table, tables
+from .table import GramTable, sandwich, tables
 
 log = logging.getLogger("cobaya_snia")
 
 TOLERANCE = 0.01
 SAFETY = 2.5  # the largest error at the check points may understate the largest anywhere
-SMALLEST_SAMPLE = 60  # below this the exact path is quick, and the posterior too wide for a patch
+UNSEEN = 10  # how many times its tail the rest of the series may be, as it is near a step in w
 
 
 class Patch:
-    """A stand-in, the region where it was checked, and a bound on its errors there."""
+    """A stand-in, the region where it was checked, and a bound on each entry's error there.
+
+    The first `given` amplitudes are inputs, and the others are marginalised.
+    """
 
     def __init__(
-        self, model: LinearModel, region: Region, surrogate: Surrogate, errors: Array
+        self, model: LinearModel, given: int, region: Region, surrogate: Surrogate, bound: Array
     ) -> None:
         self.region, self.surrogate, self._value = region, surrogate, model.kernel.value
-        self._size = size = len(errors)
+        self._size, self._bound = len(bound), bound
 
-        # What the series leaves out is no larger than its tail, and acts much as the tail does.
-        self._bound = errors.copy()
-        self._bound[:, -TAIL:] += 2 * SAFETY * np.abs(model.gram[:, -TAIL:]).max(1, keepdims=True)
-
-        # One product gives u, and then the point (1, x). Fixed coefficients must not move at all.
-        fixed = np.count_nonzero(region.axes, axis=1) == 0
+        # One product gives u, unit rows for what is marginalised, and the point (1, x).
+        to_u = model.to_u[:, : NODES + 1 + len(region.centre) + given].copy()
+        free = np.arange(1 + given, model.linear.stop)
+        to_u[free] = 0
+        units = np.eye(self._size)[free].reshape(-1, 1) * to_u[0]
+        fixed = np.count_nonzero(region.axes, axis=1) == 0  # these must not move at all
         to_x = np.linalg.inv(np.hstack([region.axes, 1e-9 * np.eye(len(fixed))[:, fixed]]))
-        given = np.vstack([model.to_u, model.to_u[:1], to_x @ model.to_u[model.coefficients]])
-        marginalised = given[:, : NODES + 1 + len(fixed)].copy()
-        marginalised[model.offsets] = 0
-        self._inputs = np.ones(given.shape[1])
-        rows = np.eye(model.offsets.stop, size)
-        self._given = given, self._inputs, rows[:1]
-        self._marginalised = marginalised, self._inputs[: marginalised.shape[1]], rows
+        self._transform = np.vstack([to_u, units, to_u[0], to_x @ to_u[model.coefficients]])
+        self._rows = 1 + len(free), self._size
+        self._start = len(to_u) + len(units)
 
-    def evaluate(self, at_nodes: Array, coefficients: Numbers, offsets: Numbers) -> Value | None:
-        """The likelihood, or None where it might be wrong."""
-        transform, inputs, rows = self._given if len(offsets) else self._marginalised
-        np.log(at_nodes, out=inputs[:NODES])
-        inputs[NODES + 1 :] = (*coefficients, *offsets)
-        both = transform.dot(inputs)
-        rows[0], point = both[: self._size], both[self._size :]
-        sizes = np.abs(rows[0])
-        if not (point.dot(point) <= 2 and self._bound.dot(sizes).dot(sizes) <= TOLERANCE):
-            return None
-        try:
-            return self._value(*self.surrogate(coefficients, point, rows))
-        except NotPositiveDefinite:
-            return None
+    @classmethod
+    def unchecked(cls, model: LinearModel, given: int) -> Self:
+        """`LinearModel.quadratic`, which answers everywhere but is right only near its centre."""
 
-    def is_centred_on(self, at_nodes: Array, coefficients: Array) -> bool:
-        """Whether there is room to go four times as far from the centre as this point."""
-        beyond = self.region.centre + 4 * (coefficients - self.region.centre)
-        return self.evaluate(at_nodes, beyond, ()) is not None
+        def constant(_: Array, rows: Array) -> Gram:
+            return sandwich(rows, model.quadratic), model.logdet
+
+        everywhere = Region(model.centre, 1e30 * np.eye(len(model.centre)))
+        return cls(model, given, everywhere, constant, 0 * model.gram)
+
+    def evaluate(self, at_nodes: Array, inputs: Sequence[Any]) -> Value:
+        """The likelihood, from D_A at the series' nodes, and the coefficients and amplitudes.
+
+        It is NaN at a point where it might be wrong.
+        """
+        one = at_nodes[0] ** 0
+        both = self._transform.dot(np.concatenate((np.log(at_nodes), (one, *inputs)))).T
+        sizes, x = np.abs(both[..., : self._size]), both[..., self._start :]
+        is_safe = (np.vecdot(x, x) <= 2) & (np.vecdot(sizes.dot(self._bound), sizes) <= TOLERANCE)
+        if every(is_safe):
+            return self._answer(both)
+        found = np.full((3, *is_safe.shape), np.nan)
+        if is_safe.any():
+            found[:, is_safe] = np.broadcast_arrays(*self._answer(both[is_safe]))
+        return Value(*found)
+
+    def _answer(self, both: Array) -> Value:
+        rows = both[..., : self._start].reshape(both.shape[:-1] + self._rows)
+        point = both[..., self._start : self._start + 1 + self.region.dimension]
+        return self._value(*self.surrogate(point, rows))
 
 
-def build_patch(model: LinearModel, varying: Mask) -> Patch | None:
-    """The widest patch that passes its check, if one does."""
-    if varying.any() and len(model.columns) < SMALLEST_SAMPLE:
-        return None
-    rng = np.random.default_rng(0)
-    axes = model.posterior_axes(varying)
-    evolving = axes.shape[1] > 2
-    dense = isinstance(model.kernel.covariance, DenseCovariance)
-    build = nystroms if evolving and dense else tables
-    # A chain proposes steps of 10σ once in 200, and each one outside costs an exact call.
-    for radius in (8, 6, 4.5) if evolving else (14, 10, 7, 4):
-        region = Region(model.centre, radius * axes)
+def build_patch(centre: Centre, given: int, radii: Sequence[float]) -> Patch | None:
+    """The patch of the first of these radii, in σ of the coefficients, that passes its check."""
+    model, rng = centre.model, np.random.default_rng(0)
+    is_dense = isinstance(model.kernel.covariance, DenseCovariance)
+    build = nystroms if centre.axes.shape[1] > 2 and is_dense else tables
+    for radius in radii:
+        region = Region(model.centre, radius * centre.axes)
         with suppress(InputError, NotPositiveDefinite):  # C fails somewhere: try a smaller region
-            if patch := _first_to_pass(model, region, build(model, region, rng), rng):
-                log.info("Tuned within %g sigma of the current point.", radius)
-                return patch
+            if found := _first_to_pass(model, region, build(model, region, rng), rng):
+                surrogate, bound = found
+                # What the series leaves out acts much as its tail does. The residual's product
+                # with a term of the tail can be small by chance, so it counts as at least 1σ.
+                reach = np.abs(model.gram[:, -TAIL:]).max(axis=1)
+                reach[0] = max(reach[0], model.gram.diagonal()[-TAIL:].max() ** 0.5)
+                bound[:, -TAIL:] += 2 * UNSEEN * reach[:, None]
+                return Patch(model, given, region, surrogate, bound)
     log.info("No acceleration is accurate enough here, so the exact path stays in use.")
     return None
 
 
 def _first_to_pass(
     model: LinearModel, region: Region, candidates: Iterator[Surrogate], rng: np.random.Generator
-) -> Patch | None:
+) -> tuple[Surrogate, Array] | None:
     check = _Check(model, region)
     check.add(region.draw(12 * region.dimension + 1, 0.25, rng))
     for rougher, surrogate in pairwise(candidates):
@@ -102,10 +114,11 @@ def _first_to_pass(
             continue
         # Errors peak in narrow places, which show where two stand-ins disagree the most.
         probes = region.draw(200 * region.dimension + 1, 0.3, rng)
-        gaps = [check.gap(rougher, surrogate, point) for point in probes]
+        rows = model.rows(region.coefficients(probes))[:, : model.linear.stop]
+        gaps = check.difference(rougher(probes, rows), surrogate(probes, rows))[:, 0, 0]
         check.add(probes[np.argsort(gaps)[-4 * region.dimension - 1 :]])
         if check.passes(surrogate):
-            return Patch(model, region, surrogate, check.errors(surrogate))
+            return surrogate, check.errors(surrogate)
     return None
 
 
@@ -114,41 +127,28 @@ class _Check:
 
     def __init__(self, model: LinearModel, region: Region) -> None:
         self._model, self._region = model, region
-        self._exact: list[tuple[Array, Gram]] = []
+        self._exact: list[tuple[Array, Array, Array, float]] = []
 
     def add(self, points: Array) -> None:
-        for point in points:
-            coefficients, _, rows = self._arguments(point)
-            gram = self._model.kernel.gram(coefficients, self._model.columns @ rows.T)
-            self._exact.append((point, gram))
+        model = self._model
+        for point, at in zip(points, self._region.coefficients(points), strict=True):
+            rows = model.rows(at)
+            self._exact.append((point, rows, *model.kernel.gram(at, model.columns @ rows.T)))
 
     def errors(self, surrogate: Surrogate) -> Array:
         """A bound on the error of each entry of the Gram matrix."""
-        found = [self._difference(surrogate(*self._arguments(x)), y) for x, y in self._exact]
-        return SAFETY * np.max(found, axis=0)
+        points, rows, *exact = map(np.array, zip(*self._exact, strict=True))
+        return SAFETY * self.difference(surrogate(points, rows), exact).max(axis=0)
 
     def passes(self, surrogate: Surrogate) -> bool:
         """A table costs little more at a higher degree, so it leaves room for long steps too."""
-        typical, room = self._model.typical, 3 if isinstance(surrogate, Table) else 1
+        typical, room = self._model.typical, 3 if isinstance(surrogate, GramTable) else 1
         return bool(room * typical @ self.errors(surrogate) @ typical < TOLERANCE)
 
-    def gap(self, first: Surrogate, second: Surrogate, point: Array) -> float:
-        coefficients, _, rows = self._arguments(point)
-        head = rows[: self._model.offsets.stop]
-        one, other = (each(coefficients, point, head) for each in (first, second))
-        return self._difference(one, other)[0, 0]
-
-    def _arguments(self, point: Array) -> tuple[Array, Array, Array]:
-        coefficients = self._region.coefficients(point)
-        return coefficients, point, self._model.rows(coefficients)
-
-    def _difference(self, first: Gram, second: Gram) -> Array:
-        """The first entry also covers ln det C, and the marginalisation of the offsets."""
-        head, value = slice(self._model.offsets.stop), self._model.kernel.value
+    def difference(self, first: Any, second: Any) -> Array:
+        """The first entry also covers ln det C, and the marginalisation of the amplitudes."""
+        head, value = slice(self._model.linear.stop), self._model.kernel.value
         difference = np.abs(first[0] - second[0])
-        try:
-            one, other = (value(gram[head, head], logdet) for gram, logdet in (first, second))
-        except NotPositiveDefinite:
-            return np.full_like(difference, 1e9)
-        difference[0, 0] = max(difference[0, 0], *np.abs(np.subtract(one, other)))
-        return difference
+        one, other = (value(gram[:, head, head], logdet) for gram, logdet in (first, second))
+        difference[:, 0, 0] = np.max([difference[:, 0, 0], *np.abs(np.subtract(one, other))], 0)
+        return np.nan_to_num(difference, nan=1e9)

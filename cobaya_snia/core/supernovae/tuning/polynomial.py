@@ -37,4 +37,5 @@ class Polynomial:
         self._coefficients = np.ascontiguousarray((solution.T / scale).T)
 
     def __call__(self, point: Array) -> Array:
-        return np.multiply.reduce(point.take(self._monomials)).dot(self._coefficients)
+        """The values at one point, or a row of them for each row of points."""
+        return np.multiply.reduce(point.T.take(self._monomials, 0)).T.dot(self._coefficients)

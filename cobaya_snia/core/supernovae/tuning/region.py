@@ -7,11 +7,10 @@ import numpy as np
 
 from ...arrays import Array
 from ..covariance import Gram
-from ..likelihood import Numbers
 
-# A stand-in for the Gram matrix. It takes the coefficients, their point (1, x) in the region,
-# and rows that combine the columns of the linear model.
-Surrogate = Callable[[Numbers, Array, Array], Gram]
+# A stand-in for the Gram matrix. It takes a point (1, x) of the region, and rows that combine
+# the columns of the linear model. Both may have a leading axis of points.
+Surrogate = Callable[[Array, Array], Gram]
 
 
 @dataclass(frozen=True, eq=False)

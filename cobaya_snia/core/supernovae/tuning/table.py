@@ -8,7 +8,6 @@ import numpy as np
 
 from ...arrays import Array
 from ..covariance import Gram
-from ..likelihood import Numbers
 from .linear_model import LinearModel
 from .polynomial import Polynomial, leading_monomials
 from .region import Region, Surrogate
@@ -29,14 +28,20 @@ def tables(model: LinearModel, region: Region, rng: np.random.Generator) -> Iter
         points = np.vstack([points, fresh])
         values += [np.append(*kernel.gram(each, columns)) for each in region.coefficients(fresh)]
         monomials = leading_monomials([0.5] * region.dimension, terms)
-        yield Table(Polynomial(monomials, points, np.array(values)), columns.shape[1])
+        yield GramTable(Polynomial(monomials, points, np.array(values)), columns.shape[1])
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class GramTable:
     polynomial: Polynomial
     size: int
 
-    def __call__(self, coefficients: Numbers, point: Array, rows: Array) -> Gram:
+    def __call__(self, point: Array, rows: Array) -> Gram:
         values = self.polynomial(point)
-        return rows.dot(values[:-1].reshape(self.size, self.size)).dot(rows.T), values.item(-1)
+        gram = values[..., :-1].reshape(*point.shape[:-1], self.size, self.size)
+        return sandwich(rows, gram), values.T[-1]
+
+
+def sandwich(rows: Array, gram: Array) -> Array:
+    """rows · gram · rowsᵀ. For one point `dot` is much the quicker."""
+    return rows.dot(gram).dot(rows.T) if rows.ndim == 2 else rows @ gram @ rows.mT

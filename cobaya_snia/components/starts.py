@@ -1,0 +1,127 @@
+"""Where Cobaya's `mcmc` and `minimize` start and how far they step, wherever the user gave none.
+
+A model gets a first guess of each parameter that suits its prior. When one of those samplers then
+starts, the guesses give way to the peak of the run's own posterior and its covariance there.
+Cobaya has no hook for that moment, so the constructor that they share is wrapped. It changes
+nothing for a model without our components.
+"""
+
+from collections.abc import Mapping
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from cobaya import mpi
+from cobaya.model import Model
+from cobaya.sampler import CovmatSampler, Minimizer, Sampler
+
+from ..core.inference.optimiser import Peak
+from ..core.inference.sampler.peak import find_peak
+from .mistakes import reported
+from .parameters import USUAL
+from .posterior import OneAtATime, is_ours, posterior_of, priors_of
+
+POLISHED = (
+    "  weight = 1"  # the first line of our sampler's ROOT.minimum, which `minimize` never writes
+)
+# A healthy chain can wait long at the thin end of a curved ridge, and should learn its way there.
+_PATIENT = {"max_tries": "25000d", "learn_proposal_Rminus1_max": 30.0}
+
+
+def guesses(model: Model) -> dict[str, dict[str, Any]]:
+    """Each sampled parameter's `ref` and `proposal`: a usual value if its prior has room for it."""
+    usual = USUAL.copy()
+    for component in model.components:
+        usual |= getattr(component, "_usual", {})
+    priors, found = priors_of(model), {}
+    lower, upper = priors.from_normal(np.outer([-3, 3], np.ones(len(priors.names))))
+    for row, (name, info) in enumerate(model.parameterization.sampled_params_info().items()):
+        centre, width = usual.get(name, (np.nan, np.inf))
+        ref = {"dist": "norm", "loc": centre, "scale": width}
+        if not lower[row] + 3 * width < centre < upper[row] - 3 * width:
+            is_flat = not isinstance(info["prior"], Mapping)
+            ref = (
+                dict(zip(("min", "max"), info["prior"], strict=True)) if is_flat else info["prior"]
+            )
+        widest = float(f"{(upper[row] - lower[row]) / 10:.3g}")
+        found[name] = {"ref": ref, "proposal": min(width, widest)}
+    return found
+
+
+def fill_guesses(model: Model) -> None:
+    """Give every sampled parameter a `ref` and a `proposal`."""
+    for name, guess in guesses(model).items():
+        info = model.parameterization._infos[name]
+        missing = {key: value for key, value in guess.items() if info.get(key) is None}
+        info |= missing
+        model._updated_info["params"][name] = model._updated_info["params"][name] | missing
+        if "ref" in missing:
+            model.prior.set_reference({name: missing["ref"]})
+
+
+def _from_the_run(sampler: Any, info: Mapping[str, Any], model: Model) -> tuple[dict, Peak | None]:
+    """Options for the sampler, and the peak. The model's own guesses of `ref` move there."""
+    infos, guessed = model.parameterization.sampled_params_info(), guesses(model)
+    unplaced, unscaled = (
+        np.array([infos[name].get(key) == guess[key] for name, guess in guessed.items()])
+        for key in ("ref", "proposal")
+    )
+    unscaled |= str(info.get("covmat")).lower() == "auto"
+    is_minimizer, posterior = isinstance(sampler, Minimizer), posterior_of(model)
+    start = model.prior.reference(1000, random_state=np.random.default_rng(0))
+    peak = find_peak(
+        posterior,
+        start,
+        np.array([infos[name]["proposal"] for name in infos]),
+        explore=is_minimizer and not isinstance(posterior.background, OneAtATime),
+        exact=is_minimizer,
+        ignore_prior=bool(info.get("ignore_prior")),
+    )
+    names, precision = np.array(posterior.names), np.linalg.inv(peak.covariance)
+    refs = np.column_stack([peak.point, precision.diagonal() ** -0.5])
+    model.prior.set_reference(dict(zip(names[unplaced], refs[unplaced].tolist(), strict=True)))
+    if str(info.get("covmat")).lower() not in ("none", "auto") or not unscaled.any():
+        return {}, peak
+    covariance = np.linalg.inv(precision[np.ix_(unscaled, unscaled)])
+    covmat = {"covmat": (covariance + covariance.T) / 2, "covmat_params": names[unscaled].tolist()}
+    return covmat, peak
+
+
+def _is_quick(model: Model) -> bool:
+    """Whether the model needs only a background, so that a thousand calls are no burden."""
+    return any(
+        all(map(is_ours, part.values())) for part in (model.theory, model.likelihood) if part
+    )
+
+
+_cobayas_init, _cobayas_check = CovmatSampler.__init__, vars(Sampler)["check_force_resume"].__func__
+
+
+@wraps(_cobayas_init)
+def _init(self: Any, info: Any, model: Model, output: Any = None, *args: Any, **more: Any) -> None:
+    options, peak = {}, None
+    if any(hasattr(each, "_usual") for each in model.components) and model.prior.d():
+        usual = self.get_defaults()
+        options = {k: v for k, v in _PATIENT.items() if k in info and info[k] == usual[k]}
+        if _is_quick(model) and not (output and output.is_resuming()):
+            with reported(model.log):
+                found, peak = _from_the_run(self, info, model)
+            options |= found
+    _cobayas_init(self, info | options, model, output, *args, **more)
+    self._updated_info |= {key: info.get(key) for key in options}  # what is stored is the user's
+    if peak and isinstance(self, Minimizer):
+        self.initial_points.append(peak.point)
+
+
+def _check_force_resume(cls: Any, output: Any, info: Any = None) -> None:
+    """`--minimize` needs no `--force` to replace a best fit that came with our sampler's run."""
+    if output and issubclass(cls, Minimizer) and not output.force:
+        path = Path(output.folder, f"{output.prefix}.minimum")
+        if mpi.share(path.exists() and path.read_text(encoding="utf-8").startswith(POLISHED)):
+            return output.set_resuming(False)
+    return _cobayas_check(cls, output, info)
+
+
+CovmatSampler.__init__ = _init
+CovmatSampler.check_force_resume = classmethod(_check_force_resume)

@@ -1,0 +1,44 @@
+"""The highest peak of a posterior, from a guess or from the whole prior."""
+
+from functools import partial
+
+import numpy as np
+
+from ...arrays import Array
+from ..optimiser import Peak, maximise
+from ..posterior import Posterior
+from . import importance
+
+
+def find_peak(
+    posterior: Posterior,
+    start: Array,
+    widths: Array,
+    *,
+    explore: bool = False,
+    exact: bool = True,
+    ignore_prior: bool = False,
+) -> Peak:
+    """Climb the rough posterior from `start`, whose `widths` are guesses, and then the `exact` one.
+
+    With `explore`, or if `start` is ruled out, it also climbs from the best of some walkers that
+    come from the whole prior. `ignore_prior` climbs the likelihood, within the prior's bounds.
+    """
+
+    def height(of: Posterior, points: Array) -> Array:
+        name, factor = ("chi2", -0.5) if ignore_prior else ("minuslogpost", -1)
+        return factor * of.evaluate(points, [name])[:, 0]
+
+    rough, bounds = partial(height, posterior.rough), posterior.bounds
+    starts = [(start, np.diag(widths**2))] if np.isfinite(rough(start[None])[0]) else []
+    if explore or not starts:
+        evaluate = partial(posterior.rough.evaluate, names=importance.LEADING)
+        target = importance.Target(posterior.priors, lambda points, _: evaluate(points), False)
+        count = importance.walkers_for(len(start), 0)
+        walkers = importance.explore(target, count, np.random.default_rng(0))
+        points = posterior.priors.from_normal(walkers.points)
+        starts.append((points[rough(points).argmax()], np.atleast_2d(np.cov(points.T))))
+    peak = max((maximise(rough, *each, bounds) for each in starts), key=lambda each: each.log_prob)
+    if exact and posterior.rough is not posterior:
+        return maximise(partial(height, posterior), peak.point, peak.covariance, bounds)
+    return peak

@@ -1,0 +1,59 @@
+"""Where a sample puts α, β and its Hubble diagram, whatever the cosmological model.
+
+That fixes the region of every acceleration from the data and the priors alone.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Array
+from ...cosmology.universe import Cosmology
+from ..likelihood import Kernel
+from ..population import rough_weights
+from .linear_model import NODES, TAIL, LinearModel, Series
+
+FREE = (0.0, 10.0, -np.inf, np.inf)  # the mean, width and bounds of a prior that is not known
+_SERIES_WIDTHS = np.r_[0.3 ** np.arange(NODES - TAIL), [1e-12] * TAIL]  # mag, around flat ΛCDM
+_MOST_STEPS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Centre:
+    model: LinearModel
+    axes: Array  # a square root of the coefficients' covariance, with no column for a fixed one
+    freedom: int  # of `chi2`
+
+    @property
+    def chi2(self) -> float:
+        """Q there, about a smooth Hubble diagram."""
+        return float(self.model.gram[0, 0])
+
+
+def find_centre(kernel: Kernel, series: Series, priors: Array) -> Centre:
+    """The least of `LinearModel.quadratic`, expanded again until the coefficients settle.
+
+    `priors` has a row like `FREE` for each coefficient. A width of 0 fixes it.
+    """
+    mean, width, low, high = np.reshape(priors, (-1, 4)).T
+    _, alpha, minus_beta = rough_weights(kernel.sample)
+    centre = kernel.evolution.uniform(alpha, -minus_beta)[: len(mean)].clip(low, high)
+    usual = series.terms(Cosmology().transverse_distance(series.nodes) / (1 + series.nodes))
+    model = LinearModel(kernel, series, usual, centre)
+    linear, own = np.zeros(model.linear.stop - 1), slice(model.linear.stop - 1, -NODES)
+    precision = np.r_[linear, np.maximum(width, 1e-12) ** -2.0, _SERIES_WIDTHS**-2]
+    for _ in range(_MOST_STEPS):
+        offset = np.r_[linear, model.centre - mean, model.anchor - usual]
+        curvature = model.quadratic[1:, 1:] + np.diag(precision)
+        scale = np.outer(*[curvature.diagonal() ** -0.5] * 2)
+        covariance = np.linalg.inv(curvature * scale) * scale
+        step = -covariance @ (model.quadratic[1:, 0] + precision * offset)
+        centre = (model.centre + step[own]).clip(low, high)
+        moves = np.abs(centre - model.centre) / np.sqrt(covariance.diagonal()[own])
+        model = LinearModel(kernel, series, model.anchor + step[-NODES:], centre)
+        if (moves < 1).all():
+            break
+    varies = width > 0
+    root = np.linalg.cholesky(covariance[own, own][np.ix_(varies, varies)])
+    fitted = len(precision) - precision @ covariance.diagonal()
+    return Centre(model, np.eye(len(width))[:, varies] @ root, round(len(kernel.sample) - fitted))
