@@ -10,7 +10,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from ...arrays import Array
-from ..likelihood import Kernel
+from ..likelihood import Kernel, Numbers
 from ..sample import Sample
 
 NODES = 20
@@ -42,10 +42,12 @@ class LinearModel:
 
     u holds 1, then the changes of the `linear` amplitudes from their best values, of the
     `coefficients` and of the `series`. `to_u` takes (ln D_A at the nodes, 1, coefficients,
-    amplitudes) to u.
+    amplitudes) to u. Any `amplitudes` that are given stand in for the best ones at the anchor.
     """
 
-    def __init__(self, kernel: Kernel, series: Series, anchor: Array, centre: Array) -> None:
+    def __init__(
+        self, kernel: Kernel, series: Series, anchor: Array, centre: Array, amplitudes: Numbers = ()
+    ) -> None:
         self.kernel, self.anchor, self.centre = kernel, anchor, centre
         self.linear = slice(1, 1 + kernel.linear_columns.shape[1])
         self.coefficients = slice(self.linear.stop, self.linear.stop + len(centre))
@@ -64,6 +66,7 @@ class LinearModel:
         pulls = kernel.solve(centre, kernel.linear_columns).T @ columns
         absorbed = np.linalg.solve(pulls[:, self.linear], pulls)
         absorbed[:, self.linear] = 0
+        absorbed[: len(amplitudes), 0] = amplitudes
         self.columns = columns - kernel.linear_columns @ absorbed
         self.gram, self.logdet = kernel.gram(centre, self.columns)
 
