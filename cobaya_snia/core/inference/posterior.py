@@ -113,10 +113,7 @@ class Posterior:
         for start in range(0, len(points), BLOCK):
             rows, columns, sky = self.solve(points[start : start + BLOCK])
             if len(rows):
-                self._add_terms(columns, sky)
-                for name, formula in self.derived.items() if self.derived.keys() & names else ():
-                    columns[name] = formula(columns)
-                kept = self._is_allowed(columns, "minuslogpost")
+                kept = self.complete(columns, sky, names)
                 table[start + rows[kept]] = np.array([columns[name] for name in names]).T[kept]
         return table
 
@@ -143,13 +140,17 @@ class Posterior:
             sky = sky.take(np.flatnonzero(sky.allowed))
         return rows, columns, sky
 
-    def _add_terms(self, columns: Columns, sky: Sky) -> None:
+    def complete(self, columns: Columns, sky: Sky, names: Sequence[str]) -> Any:
+        """Add the terms and the derived `names` to solved columns. True where they allow a row."""
         columns["chi2"] = zero = np.zeros(len(columns["minuslogprior"]))
         for name, term in self.terms.items():
             chi2, derived = term(columns, sky)
             columns |= {key: value + zero for key, value in derived.items()}
             columns[f"chi2__{name}"], columns["chi2"] = chi2 + zero, columns["chi2"] + chi2
         columns["minuslogpost"] = columns["minuslogprior"] + columns["chi2"] / 2
+        for name, formula in self.derived.items() if self.derived.keys() & names else ():
+            columns[name] = formula(columns)
+        return self._is_allowed(columns, "minuslogpost")
 
     def _is_allowed(self, columns: Columns, total: str) -> Any:
         """NaN rules a point out, as it does in Cobaya, but not silently."""

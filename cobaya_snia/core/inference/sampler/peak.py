@@ -10,6 +10,14 @@ from ..posterior import Posterior
 from . import importance
 
 
+def rough_samples(posterior: Posterior, seed: int = 0) -> Array:
+    """A few hundred points y of the rough posterior, from walkers that start all over the prior."""
+    evaluate = partial(posterior.rough.evaluate, names=importance.LEADING)
+    target = importance.Target(posterior.priors, lambda points, _: evaluate(points), False)
+    count = importance.walkers_for(target.size, 0)
+    return importance.explore(target, count, np.random.default_rng(seed)).points
+
+
 def find_peak(
     posterior: Posterior,
     start: Array,
@@ -32,11 +40,7 @@ def find_peak(
     rough, bounds = partial(height, posterior.rough), posterior.bounds
     starts = [(start, np.diag(widths**2))] if np.isfinite(rough(start[None])[0]) else []
     if explore or not starts:
-        evaluate = partial(posterior.rough.evaluate, names=importance.LEADING)
-        target = importance.Target(posterior.priors, lambda points, _: evaluate(points), False)
-        count = importance.walkers_for(len(start), 0)
-        walkers = importance.explore(target, count, np.random.default_rng(0))
-        points = posterior.priors.from_normal(walkers.points)
+        points = posterior.priors.from_normal(rough_samples(posterior))
         starts.append((points[rough(points).argmax()], np.atleast_2d(np.cov(points.T))))
     peak = max((maximise(rough, *each, bounds) for each in starts), key=lambda each: each.log_prob)
     if exact and posterior.rough is not posterior:
