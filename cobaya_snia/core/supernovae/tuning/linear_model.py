@@ -4,7 +4,10 @@ Distance moduli are smooth in ln(1 + z), so a short Chebyshev series carries the
 χ² = uᵀ G u needs only the small Gram matrix G = Aᵀ C⁻¹ A.
 """
 
+from collections.abc import Callable
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -69,6 +72,8 @@ class LinearModel:
         absorbed[: len(amplitudes), 0] = amplitudes
         self.columns = columns - kernel.linear_columns @ absorbed
         self.gram, self.logdet = kernel.gram(centre, self.columns)
+        self.shifts: Callable[[Array], Array] | None = None
+        self.whole_gram, self._at_once = self.gram, 0  # with any shifts
 
         self.to_u = np.zeros((self.series.stop, NODES + self.series.start))
         self.to_u[self.series, :NODES] = series.from_logs
@@ -79,6 +84,32 @@ class LinearModel:
         )
         self.to_u[self.linear] = absorbed @ self.to_u
         self.to_u[self.linear, NODES + 1 + len(centre) :] = -np.eye(len(absorbed))
+
+    def shifted(self, shifts: Callable[[Array], Array], at_once: int) -> Self:
+        """The model for any data that differ from these by a sum of `at_once` further columns.
+
+        `shifts` takes the coefficients to those columns, which end every Gram matrix.
+        """
+        model = copy(self)
+        model.shifts, model._at_once = shifts, at_once
+        model.whole_gram, _ = self.kernel.gram(self.centre, model.design(self.centre, self.columns))
+        return model
+
+    def design(self, coefficients: Array, columns: Array) -> Array:
+        """These columns, and then any shifts."""
+        return np.hstack([columns, self.shifts(coefficients)]) if self.shifts else columns
+
+    def at_worst(self, errors: Array) -> Array:
+        """Fold the shifts' rows of `errors` into the residual's, for the worst sum of shifts.
+
+        A shift also moves the best amplitudes, and so brings in their rows.
+        """
+        if not self.shifts:
+            return errors
+        size, pulls = len(self.gram), self.whole_gram[self.linear]
+        moves = np.abs(np.linalg.solve(pulls[:, self.linear], pulls[:, size:]))
+        worst = (errors[size:] + moves.T @ errors[self.linear]).max(axis=0)
+        return np.vstack([errors[0] + self._at_once * worst, errors[1:size]])
 
     def rows(self, coefficients: Array) -> Array:
         """The u of the anchor cosmology at these coefficients, and then each other unit vector."""

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...arrays import Array, every
+from ...arrays import Array, Indices, every
 from ...errors import InputError
 from ..covariance import DenseCovariance, Gram, NotPositiveDefinite
 from ..likelihood import Value
@@ -67,16 +67,31 @@ class Patch:
 
         It is NaN at a point where it might be wrong.
         """
-        one = at_nodes[0] ** 0
-        both = self._transform.dot(np.concatenate((np.log(at_nodes), (one, *inputs)))).T
-        sizes, x = np.abs(both[..., : self._size]), both[..., self._start :]
-        is_safe = (np.vecdot(x, x) <= 2) & (np.vecdot(sizes.dot(self._bound), sizes) <= TOLERANCE)
+        both, is_safe = self._locate(at_nodes, inputs)
         if every(is_safe):
             return self._answer(both)
         found = np.full((3, *is_safe.shape), np.nan)
         if is_safe.any():
             found[:, is_safe] = np.broadcast_arrays(*self._answer(both[is_safe]))
         return Value(*found)
+
+    def grams(self, at_nodes: Array, inputs: Any, groups: Indices, more: Array) -> tuple[Any, ...]:
+        """Which (groups, rows) of points are safe, and their Gram matrices and ln det C.
+
+        The points of a group share their coefficients. Its matrix is that of their residuals,
+        then of `more` rows like u, and then of the model's shifts.
+        """
+        both, is_safe = (each[groups] for each in self._locate(at_nodes, inputs))
+        rows = np.hstack([both[..., : self._size], np.tile(more, (len(groups), 1, 1))])
+        point = both[:, 0, self._start : self._start + 1 + self.region.dimension]
+        return is_safe.all(axis=1), *self.surrogate(point, rows)
+
+    def _locate(self, at_nodes: Array, inputs: Sequence[Any]) -> tuple[Array, Any]:
+        one = at_nodes[0] ** 0
+        both = self._transform.dot(np.concatenate((np.log(at_nodes), (one, *inputs)))).T
+        sizes, x = np.abs(both[..., : self._size]), both[..., self._start :]
+        error = np.vecdot(sizes.dot(self._bound), sizes)
+        return both, (np.vecdot(x, x) <= 2) & (error <= TOLERANCE)
 
     def _answer(self, both: Array) -> Value:
         rows = both[..., : self._start].reshape(both.shape[:-1] + self._rows)
@@ -96,7 +111,7 @@ def build_patch(centre: Centre, given: int, radii: Sequence[float]) -> Patch | N
                 surrogate, bound = found
                 # What the series leaves out acts much as its tail does. The residual's product
                 # with a term of the tail can be small by chance, so it counts as at least 1σ.
-                reach = np.abs(model.gram[:, -TAIL:]).max(axis=1)
+                reach = model.at_worst(np.abs(model.whole_gram[:, model.series][:, -TAIL:])).max(1)
                 reach[0] = max(reach[0], model.gram.diagonal()[-TAIL:].max() ** 0.5)
                 bound[:, -TAIL:] += 2 * UNSEEN * reach[:, None]
                 return Patch(model, given, region, surrogate, bound)
@@ -114,8 +129,8 @@ def _first_to_pass(
             continue
         # Errors peak in narrow places, which show where two stand-ins disagree the most.
         probes = region.draw(200 * region.dimension + 1, 0.3, rng)
-        rows = model.rows(region.coefficients(probes))[:, : model.linear.stop]
-        gaps = check.difference(rougher(probes, rows), surrogate(probes, rows))[:, 0, 0]
+        parts = np.array_split(probes, 1 + len(model.whole_gram) ** 2 // 3000)  # to fit in memory
+        gaps = np.hstack([check.gaps(rougher, surrogate, part) for part in parts])
         check.add(probes[np.argsort(gaps)[-4 * region.dimension - 1 :]])
         if check.passes(surrogate):
             return surrogate, check.errors(surrogate)
@@ -133,12 +148,19 @@ class _Check:
         model = self._model
         for point, at in zip(points, self._region.coefficients(points), strict=True):
             rows = model.rows(at)
-            self._exact.append((point, rows, *model.kernel.gram(at, model.columns @ rows.T)))
+            design = model.design(at, model.columns @ rows.T)
+            self._exact.append((point, rows, *model.kernel.gram(at, design)))
 
     def errors(self, surrogate: Surrogate) -> Array:
         """A bound on the error of each entry of the Gram matrix."""
         points, rows, *exact = map(np.array, zip(*self._exact, strict=True))
-        return SAFETY * self.difference(surrogate(points, rows), exact).max(axis=0)
+        errors = SAFETY * self.difference(surrogate(points, rows), exact).max(axis=0)
+        return self._model.at_worst(self._model.at_worst(errors).T).T
+
+    def gaps(self, first: Surrogate, second: Surrogate, points: Array) -> Array:
+        """How far two stand-ins disagree on the likelihood at each point."""
+        rows = self._model.rows(self._region.coefficients(points))[:, : self._model.linear.stop]
+        return self.difference(first(points, rows), second(points, rows))[:, 0, 0].copy()
 
     def passes(self, surrogate: Surrogate) -> bool:
         """A table costs little more at a higher degree, so it leaves room for long steps too."""

@@ -1,6 +1,6 @@
 """The whole Gram matrix as a polynomial in the coefficients. A call's cost is free of N."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import comb
 
@@ -17,7 +17,7 @@ MOST_TERMS = 250
 
 def tables(model: LinearModel, region: Region, rng: np.random.Generator) -> Iterator[Surrogate]:
     """Tables of rising degree. Each reuses the exact values of those before it."""
-    kernel, columns = model.kernel, model.columns
+    kernel, combine = model.kernel, _around_shifts if model.shifts else sandwich
     points = np.empty((0, region.dimension + 1))
     values: list[Array] = []
     for degree in range(2, 21):
@@ -26,22 +26,33 @@ def tables(model: LinearModel, region: Region, rng: np.random.Generator) -> Iter
             return
         fresh = region.draw(2 * terms - len(points), 0.75, rng)
         points = np.vstack([points, fresh])
-        values += [np.append(*kernel.gram(each, columns)) for each in region.coefficients(fresh)]
+        for at in region.coefficients(fresh):
+            gram, logdet = kernel.gram(at, model.design(at, model.columns))
+            values.append(np.append(gram, logdet))
         monomials = leading_monomials([0.5] * region.dimension, terms)
-        yield GramTable(Polynomial(monomials, points, np.array(values)), columns.shape[1])
+        yield GramTable(Polynomial(monomials, points, np.array(values)), len(gram), combine)
 
 
 @dataclass(frozen=True, eq=False)
 class GramTable:
     polynomial: Polynomial
     size: int
+    combine: Callable[[Array, Array], Array]
 
     def __call__(self, point: Array, rows: Array) -> Gram:
         values = self.polynomial(point)
         gram = values[..., :-1].reshape(*point.shape[:-1], self.size, self.size)
-        return sandwich(rows, gram), values.T[-1]
+        return self.combine(rows, gram), values.T[-1]
 
 
 def sandwich(rows: Array, gram: Array) -> Array:
     """rows · gram · rowsᵀ. For one point `dot` is much the quicker."""
     return rows.dot(gram).dot(rows.T) if rows.ndim == 2 else rows @ gram @ rows.mT
+
+
+def _around_shifts(rows: Array, gram: Array) -> Array:
+    """`sandwich` for the model's own columns. The shifts after them stay as they are."""
+    for _ in range(2):
+        own, shifts = np.split(gram, [rows.shape[-1]], axis=-2)
+        gram = np.concatenate([rows @ own, shifts], axis=-2).mT
+    return gram
