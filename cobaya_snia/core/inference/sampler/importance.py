@@ -5,7 +5,7 @@ size does not show that q covers P: where q is far too thin, nothing is drawn at
 follow P whatever q is, so the share of them at which w is huge is the share of P that is missed.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,18 +13,20 @@ import numpy as np
 from ...arrays import Array
 from ...errors import InputError
 from ..priors import Priors
-from ..statistics import effective_size, moments
-from .mixture import Mixture, fit_mixture
-from .walkers import Walkers
+from ..statistics import effective_size
+from .proposal import Proposal
+from .walkers import Tell, Walkers, resample
 
 # From points, and whether rough values will do, to a table of the columns that were asked for
 Evaluate = Callable[[Array, bool], Array]
 LEADING = ["minuslogpost", "minuslogprior__0"]  # the first columns of such a table
 
-MOST_ROUNDS = 12
-MOST_DRAWS = 300  # for each effective sample
+MOST_ROUNDS = 15
+MOST_DRAWS = 50  # for each effective sample
 MISSED = 0.002  # the share of the posterior that may be out of the proposal's reach
-_HUGE = 0.005  # of all the weight: a single draw that would carry more is out of reach
+_HUGE = 20  # times the mean weight. Later rounds allow more, and so need more draws
+_EASY = 0.72  # a less efficient proposal must be the second in a row to cover the posterior
+_LIGHT = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,7 @@ class Target:
     def __init__(self, priors: Priors, evaluate: Evaluate, has_rough: bool) -> None:
         self.priors, self._evaluate, self.has_rough = priors, evaluate, has_rough
         self.size = len(priors.names)
-        self.tell: Callable[[str], None] = lambda stage: None  # hears how far the work has got
+        self.tell: Tell = lambda stage: None
 
     def log_prior(self, y: Array) -> Array:
         return -0.5 * (np.vecdot(y, y) + self.size * np.log(2 * np.pi))
@@ -92,90 +94,103 @@ def sample(target: Target, ess: int, rng: np.random.Generator) -> Samples:
         walkers = Walkers(walkers.points, logs).cool(corrected, count, rng, target.tell)
     walkers = Walkers(walkers.points, walkers.logs[[1, 1]], 1.0)
 
-    seen, efficiency = [(walkers.points, np.full(count, 0.6))], 0.0
-    for number in range(MOST_ROUNDS):
-        target.tell(f"Fitting and checking proposal {number + 1}")
-        points, weights = map(np.concatenate, zip(*seen[-6:], strict=True))
-        attempt = _Attempt(target, fit_mixture(points, weights, rng, 8 * (number + 1), 7).widened())
-        attempt.draw(3 * count * (1 + number // 2), rng)
-        last, efficiency = efficiency, attempt.efficiency
-        is_final = efficiency > 0.6 or efficiency < 1.25 * last or number >= MOST_ROUNDS - 2
+    seen, was_covered = [(walkers.points, np.full(count, 0.6))], False
+    for number in range(1, MOST_ROUNDS + 1):
+        target.tell(f"Fitting and checking proposal {number}")
+        points, weights = map(np.concatenate, zip(*seen[-4:], strict=True))
+        proposal = Proposal(points, weights, rng, most=8 * number, support=7)
+        attempt = _Attempt(target, proposal, _HUGE * 1.3**number)
+        attempt.draw((2 + number) * count, rng)
         # The less Gaussian the posterior, the further the walkers may have to go.
-        for _ in range(min(int(3 / efficiency**2), 25) * (1 + is_final)):
-            walkers = attempt.visit(walkers.move(exact, attempt.proposal, rng))
-        if is_final and attempt.missed(ess / efficiency) <= MISSED:
-            while (short := ess - attempt.efficiency * len(attempt.logs)) > 0:
-                if attempt.efficiency * MOST_DRAWS < 1:
-                    break
-                target.tell(f"Drawing, with {short:,.0f} effective samples to go")
-                attempt.draw(int(min(1.02 * short / attempt.efficiency + 20, ess / 2)), rng)
-            if short <= 0 and attempt.missed() <= MISSED:
-                return attempt.samples()
+        for _ in range(min(round(2 / attempt.efficiency**3), 25)):
+            walkers = attempt.visit(walkers.move(exact, proposal, rng))
+        is_trusted, was_covered = was_covered or attempt.efficiency > _EASY, attempt.covers()
+        while is_trusted and attempt.covers():
+            short = ess - attempt.efficiency * len(attempt.weights)
+            if short <= 0:
+                return attempt.samples(rng)
+            target.tell(f"Drawing, with {short:,.0f} effective samples to go")
+            attempt.draw(int(min(1.02 * short / attempt.efficiency + 20, ess)), rng)
         seen += attempt.seen()
-    raise InputError(_failure(attempt, walkers, target.priors.names, ess))
+        walkers = attempt.renewed(walkers, rng)
+    raise InputError(_failure(attempt))
 
 
 class _Attempt:
     """Draws from one proposal, and the weights that it would give where the walkers have been."""
 
-    def __init__(self, target: Target, proposal: Mixture) -> None:
-        self.target, self.proposal = target, proposal
-        self.logs = np.empty(0)  # ln w
-        self._draws: list[tuple[Array, Array]] = []
-        self._visits: list[tuple[Array, Array]] = []
+    def __init__(self, target: Target, proposal: Proposal, huge: float) -> None:
+        self.target, self.proposal, self._huge = target, proposal, huge
+        self._draws: list[tuple[Array, ...]] = []  # points, ln P, ln w and the table
+        self._visits: list[tuple[Array, Array]] = []  # points and ln w
 
     def draw(self, count: int, rng: np.random.Generator) -> None:
-        y = self.proposal.draw(count, rng)
-        logs, table = self.target(y)
-        self._draws.append((y, table))
-        self.logs = np.append(self.logs, logs - self.proposal.log_density(y))
-        relative = np.exp((self.logs - self.logs.max()).clip(-300))
-        self.log_evidence = float(self.logs.max() + np.log(relative.mean()))
+        y, proposed = self.proposal.draw(count, rng)
+        density, table = self.target(y)
+        self._draws.append((y, density, density - proposed, table))
+        logs = self._drawn(2).clip(-1e300)
+        relative = np.exp((logs - logs.max()).clip(-300))
+        self.log_evidence = float(logs.max() + np.log(relative.mean()))
         self.weights = relative / relative.mean()
         self.efficiency = effective_size(relative) / len(relative)
+
+    def _drawn(self, part: int) -> Array:
+        return np.concatenate([draws[part] for draws in self._draws])
 
     def visit(self, walkers: Walkers) -> Walkers:
         logs = walkers.logs[1] - self.proposal.log_density(walkers.points)
         self._visits.append((walkers.points, logs))
         return walkers
 
-    def visited_weights(self) -> Array:
-        logs = np.concatenate([logs for _, logs in self._visits]) - self.log_evidence
-        return np.exp(logs.clip(max=50))
+    def visited(self) -> tuple[Array, Array]:
+        """Where the walkers have been, and the weight that a draw there would have."""
+        points, logs = map(np.concatenate, zip(*self._visits, strict=True))
+        return points, np.exp((logs - self.log_evidence).clip(max=50))
 
-    def missed(self, draws: float = 0) -> float:
-        """The share of the posterior that is out of reach of this many draws, or of those made."""
-        limit = max(_HUGE * max(draws, len(self.logs)), 20 / self.efficiency)
-        return float(np.mean(self.visited_weights() > limit))
+    def missed(self) -> float:
+        """The share of the posterior where weights are huge, by the walkers or by the draws."""
+        drawn = np.mean(self.weights * (self.weights > self._huge))
+        return float(max(np.mean(self.visited()[1] > self._huge), drawn / 3))
 
-    def seen(self) -> Sequence[tuple[Array, Array]]:
-        """Points for the next proposal, with weights that add up to their effective number."""
+    def covers(self) -> bool:
+        return self.efficiency * MOST_DRAWS > 1 and self.missed() <= MISSED
+
+    def seen(self) -> list[tuple[Array, Array]]:
+        """Points for the next proposal, which lean towards where this one was too thin."""
         capped = self.weights.clip(max=len(self.weights) ** 0.5)  # Ionides (2008)
-        draws = (
-            np.vstack([y for y, _ in self._draws]),
-            capped * effective_size(capped) / capped.sum(),
-        )
-        visits = np.vstack([y for y, _ in self._visits])
-        return draws, (visits, 0.25 * self.visited_weights().clip(1, 100) ** 0.5)
+        visits, weights = self.visited()
+        return [
+            (self._drawn(0), capped * effective_size(capped) / capped.sum()),
+            (visits, 0.25 * weights.clip(1, 100) ** 0.5),
+        ]
 
-    def samples(self) -> Samples:
+    def renewed(self, walkers: Walkers, rng: np.random.Generator) -> Walkers:
+        """The walkers, with some moved to draws, which may have found what they have not."""
+        points, logs, count = walkers.points.copy(), walkers.logs.copy(), len(walkers.points)
+        moved = rng.permutation(count)[: count // 4]
+        rows = resample(self.weights, len(moved), rng)
+        points[moved], logs[:, moved] = self._drawn(0)[rows], self._drawn(1)[rows]
+        return Walkers(points, logs, 1.0)
+
+    def samples(self, rng: np.random.Generator) -> Samples:
         """Var(ln Z) = (<w²> - 1) / n. Draws can understate <w²>, which is also the walkers' <w>."""
-        count, kept = len(self.logs), self.weights > 1e-8
-        second = max(1 / self.efficiency, self.visited_weights().clip(max=_HUGE * count).mean())
-        table = np.vstack([table for _, table in self._draws])
-        error = np.sqrt(max(second - 1, 0) / count)
-        return Samples(table[kept], self.weights[kept], self.log_evidence, float(error))
+        count = len(self.weights)
+        second = max(1 / self.efficiency, self.visited()[1].clip(max=count**0.5).mean())
+        error = float(np.sqrt(max(second - 1, 0) / count))
+        floor = _LIGHT / self.efficiency  # lighter rows are kept at random, with this weight
+        kept = self.weights > floor * rng.random(count)
+        weights = self.weights[kept].clip(floor)
+        return Samples(self._drawn(3)[kept], weights / weights.mean(), self.log_evidence, error)
 
 
-def _failure(attempt: _Attempt, walkers: Walkers, names: Sequence[str], ess: int) -> str:
+def _failure(attempt: _Attempt) -> str:
     advice = "Narrow the priors, sample parameters that are less degenerate, or use `mcmc`."
-    if attempt.efficiency * MOST_DRAWS < 1:
-        return f"Only {attempt.efficiency:.1e} of the draws count towards ess: {ess}. {advice}"
-    worst = np.argmax(walkers.logs[1] - attempt.proposal.log_density(walkers.points))
-    mean, covariance = moments(walkers.points, np.ones(len(walkers.points)))
-    column = int(np.argmax(np.abs(walkers.points[worst] - mean) / covariance.diagonal() ** 0.5))
-    value = attempt.target.priors.from_normal(walkers.points[[worst]])[0, column]
+    if attempt.efficiency * MOST_DRAWS <= 1:
+        return f"Only {attempt.efficiency:.1e} of the draws count, too few to converge. {advice}"
+    priors, (points, weights) = attempt.target.priors, attempt.visited()
+    worst = priors.from_normal(points[[weights.argmax()]])[0]
+    place = ", ".join(f"{name} = {x:.4g}" for name, x in zip(priors.names, worst, strict=True))
     return (
-        f"After {MOST_ROUNDS} rounds the samples still miss {attempt.missed():.1%} of the "
-        f"posterior, as near {names[column]} = {value:.4g}, so they are not converged. {advice}"
+        f"After {MOST_ROUNDS} rounds the samples are not converged: they miss "
+        f"{attempt.missed():.1%} of the posterior, as near {place}. {advice}"
     )

@@ -1,7 +1,7 @@
 """Walkers that cool from the prior to the posterior (Del Moral, Doucet & Jasra 2006).
 
 They follow start^(1-t) x end^t as t rises from 0 to 1. Each rise reweights and resamples them, and
-Metropolis moves then spread the copies apart.
+Metropolis-Hastings moves then spread the copies apart.
 """
 
 from collections.abc import Callable
@@ -10,15 +10,16 @@ from typing import Self
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, Indices
 from ..statistics import effective_size
-from .mixture import Mixture, fit_mixture, log_sum
+from .proposal import Proposal
 
 # From (n, d) points to (2, n): ln of the density at the start of the cooling, and at its end
 Densities = Callable[[Array], Array]
+Tell = Callable[[str], None]  # hears how far the work has got
 KEPT = 0.5  # the share of the walkers' effective number that survives a rise
 MOVED = 0.7  # the share that must then move
-_MOST_MOVES = 12  # at one temperature
+_MOST_MOVES = 15  # at one temperature
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,61 +28,50 @@ class Walkers:
     logs: Array  # (2, n), from their `Densities`
     t: float = 0.0
 
-    def move(self, densities: Densities, guide: Mixture, rng: np.random.Generator) -> Self:
-        """One Metropolis-Hastings step of each: a fresh draw from `guide`, or a local step.
-
-        A local step has the shape of a component that is chosen by its claim on the walker, so it
-        follows a curved ridge, and can leave the region that the guide covers.
-        """
-        (count, size), parts = self.points.shape, guide.parts(self.points)
-        is_local, here = np.less(rng.random(count), 0.5), log_sum(parts)
-        odds = np.where(is_local, np.exp(np.maximum(parts - here, -50)), guide.shares[:, None])
-        chosen = (odds.cumsum(axis=0)[:-1] < rng.random(count)).sum(axis=0)
-        lengths = np.where(is_local, 2.4 / size**0.5 * rng.uniform(0.25, 1, count), 1)
-        origins = np.where(is_local[:, None], self.points, guide.means[chosen])
-        trials = origins + lengths[:, None] * guide.steps(chosen, rng)
-
-        logs, moved = densities(trials), guide.parts(trials)
-        back = here - log_sum(moved) + is_local * (moved - parts)[chosen, np.arange(count)]
+    def move(self, densities: Densities, proposal: Proposal, rng: np.random.Generator) -> Self:
+        """One step of each."""
+        trials, back = proposal.trials(self.points, rng)
+        logs = densities(trials)
         gain = [1 - self.t, self.t] @ (logs - self.logs).clip(-1e300)
-        taken = gain + back > -rng.standard_exponential(count)
+        taken = gain + back > -rng.standard_exponential(len(trials))
         points = np.where(taken[:, None], trials, self.points)
         return replace(self, points=points, logs=np.where(taken, logs, self.logs))
 
-    def cool(
-        self,
-        densities: Densities,
-        count: int,
-        rng: np.random.Generator,
-        tell: Callable[[str], None],
-    ) -> Self:
+    def cool(self, densities: Densities, count: int, rng: np.random.Generator, tell: Tell) -> Self:
         """`count` walkers at t = 1."""
-        while self.t < 1:
-            tell(f"Cooling towards the posterior, at t = {self.t:.1e} of 1")
-            rise, weights = _rise(self.logs[1] - self.logs[0], 1 - self.t)
-            guide = fit_mixture(self.points, weights, rng).widened()
-            marks = (np.arange(count) + rng.random()) / count * weights.sum()
-            rows = np.searchsorted(weights.cumsum(), marks)
-            t = 1.0 if rise == 1 - self.t else self.t + rise
-            self = resampled = replace(self, points=self.points[rows], logs=self.logs[:, rows], t=t)
+        walkers = self
+        while walkers.t < 1:
+            tell(f"Cooling towards the posterior, at t = {walkers.t:.1e} of 1")
+            gaps = walkers.logs[1] - walkers.logs[0]
+            rise = _rise(gaps - gaps.max(), 1 - walkers.t)
+            weights = np.exp(rise * (gaps - gaps.max()))
+            proposal = Proposal(walkers.points, weights, rng)
+            rows, t = resample(weights, count, rng), min(walkers.t + rise * (1 + 1e-12), 1)
+            walkers = copies = type(self)(walkers.points[rows], walkers.logs[:, rows], t)
+            if t == 1 and effective_size(weights) > 0.8 * count:
+                break
             for _ in range(_MOST_MOVES):
-                if (self.points[:, 0] != resampled.points[:, 0]).mean() > MOVED * (t < 1):
+                walkers = walkers.move(densities, proposal, rng)
+                if (walkers.points[:, 0] != copies.points[:, 0]).mean() > MOVED:
                     break
-                self = self.move(densities, guide, rng)
-        return self
+        return walkers
 
 
-def _rise(gaps: Array, most: float) -> tuple[float, Array]:
-    """The largest rise in t, up to `most`, that keeps enough walkers; and their weights."""
-    gaps, wanted = gaps - gaps.max(), KEPT * np.isfinite(gaps).sum()
-    low, high, rise = np.log(most) - 60, np.log(most), most
-    for _ in range(14):
-        weights = np.exp(np.maximum(rise * gaps, -700)) * np.isfinite(gaps)
-        if effective_size(weights + 1e-100) < wanted:
-            high = np.log(rise)
-        elif rise == most:
-            break
-        else:
-            low = np.log(rise)
-        used, rise = rise, np.exp((low + high) / 2)
-    return (most if rise == most else used), weights
+def resample(weights: Array, count: int, rng: np.random.Generator) -> Indices:
+    """Systematic resampling: rows in proportion to their weights, in order."""
+    totals = weights.cumsum()
+    return np.searchsorted(totals, (np.arange(count) + rng.random()) / count * totals[-1])
+
+
+def _rise(gaps: Array, most: float) -> float:
+    """The largest rise in t, up to `most`, that keeps enough of the walkers."""
+    gaps = gaps[np.isfinite(gaps)]
+
+    def keeps(rise: float) -> bool:
+        return effective_size(np.exp(np.maximum(rise * gaps, -100))) >= KEPT * len(gaps)
+
+    low, high = most * 1e-30, most
+    for _ in range(12):
+        middle = (low * high) ** 0.5
+        low, high = (middle, high) if keeps(middle) else (low, middle)
+    return most if keeps(most) else low
