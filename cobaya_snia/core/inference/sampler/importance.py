@@ -26,7 +26,8 @@ MOST_DRAWS = 50  # for each effective sample
 MISSED = 0.002  # the share of the posterior that may be out of the proposal's reach
 _HUGE = 20  # times the mean weight. Later rounds allow more, and so need more draws
 _EASY = 0.72  # a less efficient proposal must be the second in a row to cover the posterior
-_LIGHT = 0.01
+_LEAN = 1.0  # later proposals fit P^(1 - this / √d) in the tails
+_LIGHT = 0.01  # of a typical weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +103,7 @@ def sample(target: Target, ess: int, rng: np.random.Generator) -> Samples:
         attempt = _Attempt(target, proposal, _HUGE * 1.3**number)
         attempt.draw((2 + number) * count, rng)
         # The less Gaussian the posterior, the further the walkers may have to go.
-        for _ in range(min(round(2 / attempt.efficiency**3), 25)):
+        for _ in range(min(round(2 * number / attempt.efficiency**3), 25)):
             walkers = attempt.visit(walkers.move(exact, proposal, rng))
         is_trusted, was_covered = was_covered or attempt.efficiency > _EASY, attempt.covers()
         while is_trusted and attempt.covers():
@@ -122,7 +123,7 @@ class _Attempt:
     def __init__(self, target: Target, proposal: Proposal, huge: float) -> None:
         self.target, self.proposal, self._huge = target, proposal, huge
         self._draws: list[tuple[Array, ...]] = []  # points, ln P, ln w and the table
-        self._visits: list[tuple[Array, Array]] = []  # points and ln w
+        self._visits: list[tuple[Array, ...]] = []  # points, ln w and ln P
 
     def draw(self, count: int, rng: np.random.Generator) -> None:
         y, proposed = self.proposal.draw(count, rng)
@@ -139,12 +140,12 @@ class _Attempt:
 
     def visit(self, walkers: Walkers) -> Walkers:
         logs = walkers.logs[1] - self.proposal.log_density(walkers.points)
-        self._visits.append((walkers.points, logs))
+        self._visits.append((walkers.points, logs, walkers.logs[1]))
         return walkers
 
     def visited(self) -> tuple[Array, Array]:
         """Where the walkers have been, and the weight that a draw there would have."""
-        points, logs = map(np.concatenate, zip(*self._visits, strict=True))
+        points, logs, _ = map(np.concatenate, zip(*self._visits, strict=True))
         return points, np.exp((logs - self.log_evidence).clip(max=50))
 
     def missed(self) -> float:
@@ -156,12 +157,17 @@ class _Attempt:
         return self.efficiency * MOST_DRAWS > 1 and self.missed() <= MISSED
 
     def seen(self) -> list[tuple[Array, Array]]:
-        """Points for the next proposal, which lean towards where this one was too thin."""
+        """Points for the next proposal. They lean to the tails, and to where this one was thin."""
         capped = self.weights.clip(max=len(self.weights) ** 0.5)  # Ionides (2008)
         visits, weights = self.visited()
+        heights = np.concatenate([heights for _, _, heights in self._visits])
+
+        def lean(logs: Array) -> Array:
+            return np.exp(_LEAN / self.target.size**0.5 * (heights.mean() - logs).clip(0, 15))
+
         return [
-            (self._drawn(0), capped * effective_size(capped) / capped.sum()),
-            (visits, 0.25 * weights.clip(1, 100) ** 0.5),
+            (self._drawn(0), lean(self._drawn(1)) * capped * effective_size(capped) / capped.sum()),
+            (visits, lean(heights) * weights.clip(1, 100) ** 0.5 / 4),
         ]
 
     def renewed(self, walkers: Walkers, rng: np.random.Generator) -> Walkers:

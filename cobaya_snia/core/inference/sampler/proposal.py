@@ -10,7 +10,9 @@ from .mixture import fit_mixture, log_sum
 class Proposal:
     """Fitted to weighted (n, d) points. `options` are those of `fit_mixture`."""
 
-    def __init__(self, points: Array, weights: Array, rng: np.random.Generator, **options: int) -> None:
+    def __init__(
+        self, points: Array, weights: Array, rng: np.random.Generator, **options: int
+    ) -> None:
         self._bend = Bend(points, weights)
         self.mixture = fit_mixture(self._bend.straighten(points), weights, rng, **options).widened()
 
