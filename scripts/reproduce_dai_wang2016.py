@@ -7,19 +7,15 @@ It runs on all cores, or on MPI ranks under mpirun. Run it again to resume.
 """
 
 import argparse
-import json
 import logging
-import shutil
 import sys
 from copy import deepcopy
 from pathlib import Path
 
-import numpy as np
 from cobaya.tools import resolve_packages_path
 from dai_wang2016 import tables
 from dai_wang2016.figures import figures
 from dai_wang2016.mocks import run_mocks
-from scipy.optimize import minimize
 
 from cobaya_snia import InputError, fit_lightcurves, load_fits, sample_pdfs
 from cobaya_snia.analyses.parallel import on_main_rank
@@ -27,14 +23,14 @@ from cobaya_snia.analyses.pdf_sampling.command import check_settings, on_pdf_pea
 from cobaya_snia.analyses.pdf_sampling.output import EQ14, MIXTURE, read_eq14
 from cobaya_snia.analyses.report import load_run, paper_style, save_figure, save_tables, summarise
 from cobaya_snia.analyses.report.page import figure_html, page
-from cobaya_snia.analyses.runs import load_model, quiet_cobaya, read_input, run_chains
-from cobaya_snia.core.inference.statistics import moments
-from cobaya_snia.files.output import refuse_overwrite, staged, write_text
+from cobaya_snia.analyses.runs import load_model, read_input, run_chains
+from cobaya_snia.components.sampler.sampler import LEAST_ESS, MOST_ESS
+from cobaya_snia.files.output import staged, write_text
+from cobaya_snia.files.resume import claim
 from cobaya_snia.files.supernovae.refits import jla_terms
 
-FORMAT = 1
 RUN = Path(__file__).parents[1] / "yaml" / "dai_wang2016" / "published.yaml"
-JLA = "cobaya_snia.JLA"
+JLA, SAMPLER = "cobaya_snia.JLA", "cobaya_snia.Sampler"
 ESTIMATORS = {
     "SALT2": None,
     "GRID": "best_fit",
@@ -42,6 +38,7 @@ ESTIMATORS = {
     "MCMC-MARGE": "marginal_mean",
 }
 STAGES = ["fits", "chains", "pdf_sampling", "mocks"]
+REPORT = ["index.html", "tables.md", "tables.tex", "figures/figure_*"]
 
 
 def inputs(arguments):
@@ -51,7 +48,7 @@ def inputs(arguments):
         for name, estimator in ESTIMATORS.items():
             found[name, size] = info = deepcopy(read_input(RUN))
             del info["output"]
-            info["sampler"]["mcmc"] |= {"Rminus1_stop": arguments.rminus1, "seed": arguments.seed}
+            info["sampler"][SAMPLER] = {"ess": arguments.chain_ess, "seed": arguments.seed}
             options = info["likelihood"][JLA]
             options["dataset_file"] = arguments.dataset
             if estimator:
@@ -66,45 +63,15 @@ def inputs(arguments):
 
 def begin(arguments):
     """Record the settings, or check that they are those of the run being resumed."""
-    output, path = arguments.output, arguments.output / "settings.json"
-    names = ["dataset", "curves", "rminus1", "ess", "mocks", "seed"]
-    settings = {"format": FORMAT} | {name: str(getattr(arguments, name)) for name in names}
-    if not path.exists():
-        refuse_overwrite(output, [*STAGES, "index.html", "tables.*", "figures"], arguments.force)
-    elif not arguments.force:
-        earlier = json.loads(path.read_text())
-        if changed := [name for name in settings if earlier.get(name) != settings[name]]:
-            raise InputError(
-                f"{output} holds a run with another {changed[0]} ({earlier.get(changed[0])}). "
-                "Resume with that, choose another output folder, or pass --force."
-            )
-    for stage in STAGES if arguments.force else ():
-        if (output / stage).exists():
-            shutil.rmtree(output / stage)
-    write_text(path, json.dumps(settings, indent=2) + "\n")
+    free = {"output", "n", "workers", "force"}
+    settings = {name: value for name, value in vars(arguments).items() if name not in free}
+    claim(arguments.output / "settings.json", settings, [*STAGES, *REPORT], arguments.force)
 
 
-def best_fit(info, run):
-    """The exact minimum, which has none of a mean likelihood's noise."""
-    model, _ = load_model(info)
-    names = list(model.parameterization.sampled_params())
-    start = np.array([run.best_fit[name] for name in names])
-    root = np.linalg.cholesky(moments(np.column_stack([run[n] for n in names]), run.weights)[1])
-    options = {"initial_simplex": 0.2 * np.eye(len(names) + 1, len(names)), "fatol": 1e-6}
-    with quiet_cobaya(run.label):
-        found = minimize(
-            lambda step: -model.logpost(start + root @ step),
-            np.zeros(len(names)),
-            method="Nelder-Mead",
-            options=options,
-        )
-    return dict(zip(names, start + root @ found.x, strict=True))
-
-
-def write_report(output, infos, roots, folders, mocks):
-    runs = {row: load_run(root, label=row[0], burn_in=0.1) for row, root in roots.items()}
+def write_report(output, roots, folders, mocks):
+    runs = {row: load_run(root, label=row[0]) for row, root in roots.items()}
     summaries = {row: summarise(run) for row, run in runs.items()}
-    best_fits = {row: best_fit(infos[row], run) for row, run in runs.items()}
+    best_fits = {row: run.best_fit for row, run in runs.items()}
     mixtures = {n: load_run(f / MIXTURE, label=f"Mixture, N={n}") for n, f in folders.items()}
     eq14 = {n: read_eq14(folder)["eq14"] for n, folder in folders.items()}
     data = f"Covariance: {runs['SALT2', 740].setup.dataset}."
@@ -132,8 +99,10 @@ def reproduce(arguments):
     infos, fits, packages = inputs(arguments), output / "fits", resolve_packages_path()
     for n in arguments.n:
         check_settings(n, ["x0", "x1", "c"], arguments.ess, seed)
-    if arguments.mocks < 1 or not arguments.rminus1 > 0:
-        raise InputError("Both --mocks and --rminus1 must be positive.")
+    if arguments.mocks < 1:
+        raise InputError("--mocks must be positive.")
+    if not LEAST_ESS <= arguments.chain_ess <= MOST_ESS:
+        raise InputError(f"--chain-ess must be from {LEAST_ESS} to {MOST_ESS}.")
     jla_terms(load_model(infos["SALT2", 740])[1].sample, packages)  # missing data stop it now
     curves = arguments.curves or Path(packages, "data", "jla_light_curves")
     if not curves.exists():
@@ -158,7 +127,7 @@ def reproduce(arguments):
     peaks = on_pdf_peaks(base, fits)
     mocks = run_mocks(peaks, fits, output / "mocks", arguments.mocks, mock_ess, seed, workers)
     by_row = {row: roots[name] for row, name in names.items()}
-    on_main_rank(lambda: write_report(output, infos, by_row, folders, mocks))
+    on_main_rank(lambda: write_report(output, by_row, folders, mocks))
 
 
 def main(argv=None):
@@ -169,7 +138,7 @@ def main(argv=None):
     add("--curves", type=Path, metavar="DIR", help="the light curves (default: those installed)")
     add("-n", nargs="+", type=int, default=[3, 7, 15, 19], help="points on each pdf")
     add("--mocks", type=int, default=1000, help="of each kind (default: %(default)s)")
-    add("--rminus1", type=float, default=0.005, help="where chains stop (default: %(default)s)")
+    add("--chain-ess", type=int, default=20000, help="of each plain fit (default: %(default)s)")
     add("--ess", type=int, default=3000, help="effective samples a set (default: %(default)s)")
     add("--seed", type=int, default=2016, help="(default: %(default)s)")
     add("--workers", type=int, metavar="N", help="processes (default: one for each core)")

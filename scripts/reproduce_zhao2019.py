@@ -5,8 +5,6 @@ If the script is stopped, the same command goes on from where it was.
 """
 
 import argparse
-import json
-import shutil
 import sys
 from functools import partial
 from pathlib import Path
@@ -19,10 +17,12 @@ from cobaya_snia.analyses.evolution.calibration import check_mocks
 from cobaya_snia.analyses.parallel import on_main_rank
 from cobaya_snia.analyses.report import load_run, paper_style, save_figure, save_tables
 from cobaya_snia.analyses.runs import load_model, run_chains
+from cobaya_snia.components.sampler.sampler import LEAST_ESS, MOST_ESS
 from cobaya_snia.files.chains import read_info
-from cobaya_snia.files.output import refuse_overwrite, staged, write_text
+from cobaya_snia.files.output import staged
+from cobaya_snia.files.resume import claim
 
-FORMAT = 1
+WORK = ["tables.md", "tables.tex", "figures/figure_*", *(f"mocks/{n}" for n in calibration.NAMES)]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -30,30 +30,17 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("-o", "--output", type=Path, default=Path("results/zhao2019"), metavar="DIR")
     add("--dataset", metavar="FILE", help="JLA's `dataset_file` (default: the full JLA)")
-    add("--rminus1", type=float, metavar="R", help="where chains stop (default: as in the grid)")
+    add("--ess", type=int, metavar="N", help="effective samples a run (default: as in the grid)")
     add("--grid", type=Path, metavar="DIR", help="use the chains that cobaya-grid-run left here")
     add("--mocks", type=int, default=999, metavar="N", help="(default: %(default)s)")
     add("--workers", type=int, metavar="N", help="processes (default: one for each core)")
     add("-f", "--force", action="store_true", help="start afresh, replacing earlier results")
     options = parser.parse_args()
-    if options.grid and (options.dataset or options.rminus1):
-        parser.error("the chains of --grid have their own dataset and R-1")
-    if options.rminus1 is not None and not options.rminus1 > 0:
-        parser.error("--rminus1 must be positive")
+    if options.grid and (options.dataset or options.ess):
+        parser.error("the chains of --grid have their own dataset and size")
+    if options.ess is not None and not LEAST_ESS <= options.ess <= MOST_ESS:
+        parser.error(f"--ess must be from {LEAST_ESS} to {MOST_ESS}")
     return options
-
-
-def claim(output: Path, settings: dict[str, Any], force: bool) -> None:
-    """Take over a folder, unless it holds results of other settings."""
-    path, text = output / "settings.json", json.dumps({"format": FORMAT} | settings, indent=2)
-    if not force and path.exists() and path.read_text(encoding="utf-8") == text:
-        return
-    if not force and path.exists():
-        raise InputError(f"{path} records other settings. Choose another folder, or pass --force.")
-    refuse_overwrite(output, ["tables.*", "figures/figure_*", "mocks/*"], force)
-    for name in calibration.NAMES:
-        shutil.rmtree(output / "mocks" / name, ignore_errors=True)
-    write_text(path, text)
 
 
 def write_results(roots: dict[str, Path], calibrations: dict[str, Any], output: Path) -> None:
@@ -73,15 +60,15 @@ def main() -> None:
     if options.grid:
         roots = grid.roots_in(options.grid)
         dataset = read_info(roots["lcdm_chi2_constant"])["likelihood"][grid.JLA]["dataset_file"]
-    inputs = grid.inputs(dataset, options.rminus1)
+    inputs = grid.inputs(dataset, options.ess)
     sample = load_model(inputs["lcdm_chi2_constant"], "JLA")[1].sample
     settings = {
         "dataset": inputs["lcdm_chi2_constant"]["likelihood"][grid.JLA]["dataset_file"],
-        "rminus1": options.rminus1,
+        "ess": options.ess,
         "grid": options.grid and str(options.grid.resolve()),
         "mocks": options.mocks,
     }
-    on_main_rank(partial(claim, output, settings, options.force))
+    on_main_rank(partial(claim, output / "settings.json", settings, WORK, options.force))
     if not options.grid:
         roots = run_chains(inputs, output / "chains", workers=options.workers, force=options.force)
     found = calibration.run_all(sample, inputs, output / "mocks", options.mocks, options.workers)

@@ -1,9 +1,6 @@
 """Cobaya runs as the analyses need them: a batch of chains that resumes, and a user's model."""
 
-import json
 import logging
-import os
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -24,13 +21,16 @@ from ..components.supernovae.likelihood import SupernovaLikelihood
 from ..core.errors import InputError
 from ..core.inference.posterior import Posterior
 from ..files.chains import Info
-from ..files.output import write_text
+from ..files.resume import claim
 from .parallel import is_main_rank, on_main_rank, run_batch
 
-FORMAT = 1
 RunInput = str | Path | Mapping[str, Any]
 _MODEL_BLOCKS = ("theory", "likelihood", "params", "prior", "auto_params", "packages_path")
-_CHAIN_FILE = r"\.(\d+\.txt|checkpoint|progress|covmat|(input|updated)\.yaml|settings\.json)"
+_RUN_FILES = [
+    *("input.yaml", "updated.yaml", "1.txt"),
+    *("evaluations", "logZ", "minimum", "minimum.txt"),  # of our sampler
+    *("checkpoint", "progress", "covmat"),  # of mcmc
+]
 
 
 def run_chains(
@@ -40,33 +40,38 @@ def run_chains(
     workers: int | None = None,
     force: bool = False,
 ) -> dict[str, Path]:
-    """Run each Cobaya input as one `mcmc` chain, FOLDER/NAME, and return these roots by name.
+    """Run each Cobaya input on one worker, as FOLDER/NAME, and return these roots by name.
 
-    A finished chain is left alone, and a killed one goes on from its last whole row. A chain
-    of other settings is refused before anything runs. `force` starts them all afresh.
+    A run that has written its evidence is finished, and any other is resumed. A run of other
+    settings is refused before anything runs. `force` starts them all afresh.
     """
     roots = {name: Path(folder, name) for name in inputs}
 
-    def is_finished(name: str) -> bool:
-        has_rows = Path(f"{roots[name]}.1.txt").exists()
-        return has_rows and _is_recorded(roots[name], inputs[name], True)
+    def unfinished() -> list[tuple[Path, Info]]:
+        for name, root in roots.items():
+            files = [f"{escape(root.name)}.{ending}" for ending in _RUN_FILES]
+            with _lock(root):
+                claim(Path(f"{root}.settings.json"), inputs[name], files, force)
+        return [(root, inputs[n]) for n, root in roots.items() if not Path(f"{root}.logZ").exists()]
 
-    def prepare() -> list[str]:
-        waiting = [name for name in inputs if force or not is_finished(name)]
-        for name in [] if force else waiting:
-            root, info = roots[name], inputs[name]
-            if _files(root) and not any(_is_recorded(root, info, done) for done in (True, False)):
-                raise InputError(
-                    f"{root} was run with other settings. "
-                    "Choose another output folder, or pass --force."
-                )
-        for name in waiting:
-            _make_ready(roots[name], inputs[name], force)
-        return waiting
-
-    tasks = [(roots[name], inputs[name]) for name in on_main_rank(prepare)]
-    run_batch(_run_chain, tasks, workers=workers, description="Chains")
+    run_batch(_run_chain, on_main_rank(unfinished), workers=workers, description="Chains")
     return roots
+
+
+def _lock(root: Path) -> FileLock:
+    """Cobaya's own lock, which a run holds while it goes on."""
+    root.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with NoLogging(logging.CRITICAL):
+            return FileLock(f"{root}.input.yaml")
+    except LoggedError as error:
+        raise InputError(f"{root} is being run by another process.") from error
+
+
+def _run_chain(task: tuple[Path, Any]) -> None:
+    root, info = task
+    with quiet_cobaya(str(root)):
+        run(info, output=str(root), resume=True, force=False)
 
 
 def read_input(run_input: RunInput) -> Info:
@@ -140,51 +145,3 @@ def quiet_cobaya(name: str, warnings: bool = False) -> Iterator[None]:
     finally:
         root.setLevel(level)
         sys.excepthook, root.handlers[:] = hook, handlers
-
-
-def _record(info: Info, finished: bool) -> str:
-    record = {"format": FORMAT, "finished": finished, "input": info}
-    return json.dumps(record, indent=2, sort_keys=True, default=str) + "\n"
-
-
-def _is_recorded(root: Path, info: Info, finished: bool) -> bool:
-    path = Path(f"{root}.settings.json")
-    return path.exists() and path.read_bytes() == _record(info, finished).encode()
-
-
-def _files(root: Path) -> list[Path]:
-    pattern = re.escape(root.name) + _CHAIN_FILE
-    beside = root.parent.glob(f"{escape(root.name)}.*")
-    return [path for path in beside if re.fullmatch(pattern, path.name)]
-
-
-def _make_ready(root: Path, info: Info, force: bool) -> None:
-    """Mend what a kill can leave. Cobaya's own lock keeps this away from a running chain."""
-    root.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with NoLogging(logging.CRITICAL):
-            lock = FileLock(f"{root}.input.yaml")
-    except LoggedError as error:
-        raise InputError(f"{root} is being run by another process.") from error
-    try:
-        chain, checkpoint = Path(f"{root}.1.txt"), Path(f"{root}.checkpoint")
-        written = chain.read_bytes() if chain.exists() and not force else b""
-        if written.count(b"\n") < 2:  # a header and one row
-            for path in _files(root):
-                path.unlink()
-        else:
-            os.truncate(chain, written.rindex(b"\n") + 1)
-            checkpoint.unlink(missing_ok=True)  # it claims convergence before the rows are out
-        for path in _files(root):
-            if not path.stat().st_size and path.suffix != ".yaml":
-                path.unlink()
-        write_text(Path(f"{root}.settings.json"), _record(info, finished=False))
-    finally:
-        lock.clear_lock()
-
-
-def _run_chain(task: tuple[Path, Any]) -> None:
-    root, info = task
-    with quiet_cobaya(str(root)):
-        run(info, output=str(root), resume=True, force=False)
-    write_text(Path(f"{root}.settings.json"), _record(info, finished=True))

@@ -16,14 +16,14 @@ BINNINGS = (3, 4, 5)
 COMBINED = ("chi2_constant", "bayesian_constant", "bayesian_linear", "hierarchical_linear")
 
 
-def inputs(dataset: str | None = None, rminus1: float | None = None) -> dict[str, Any]:
+def inputs(dataset: str | None = None, ess: int | None = None) -> dict[str, Any]:
     """Cobaya's input for each run, as `cobaya-grid-create` would write it."""
     grid = yaml_load_file(str(GRID))
     defaults = grid["defaults"]
     if dataset:
         defaults["likelihood"][JLA]["dataset_file"] = dataset
-    if rminus1:
-        defaults["sampler"]["mcmc"]["Rminus1_stop"] = rminus1
+    if ess:
+        defaults["sampler"]["cobaya_snia.Sampler"]["ess"] = ess
     return {
         f"{model}_{data}": merge_info(defaults, grid["models"][model], grid["datasets"][data])
         for model, data in _pairs(grid)

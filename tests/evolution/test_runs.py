@@ -15,7 +15,7 @@ def gaussian(mean=1.0):
     return {
         "likelihood": {"peak": f"lambda x: -(x - {mean}) ** 2 / 2"},
         "params": {"x": {"prior": [-20, 20], "ref": mean, "proposal": 1}},
-        "sampler": {"mcmc": {"seed": 1, "Rminus1_stop": 0.1, "measure_speeds": False}},
+        "sampler": {"cobaya_snia.Sampler": {"seed": 1, "ess": 300}},
     }
 
 
@@ -25,11 +25,7 @@ def file(root, ending):
 
 @pytest.fixture
 def root(tmp_path):
-    """A chain that was killed before it could be marked as finished."""
-    root = run_chains({"a": gaussian()}, tmp_path, workers=1)["a"]
-    settings = file(root, "settings.json")
-    settings.write_text(settings.read_text().replace('"finished": true', '"finished": false'))
-    return root
+    return run_chains({"a": gaussian()}, tmp_path, workers=1)["a"]
 
 
 def test_chains_run_quietly_and_are_not_run_twice(tmp_path, capfd):
@@ -45,29 +41,30 @@ def test_chains_run_quietly_and_are_not_run_twice(tmp_path, capfd):
     assert not capfd.readouterr().out and logging.root.handlers == handlers
 
 
-@pytest.mark.parametrize("emptied", ["input.yaml.locked", "covmat", "checkpoint", "updated.yaml"])
-def test_a_killed_chain_keeps_its_whole_rows_and_goes_on(root, emptied):
-    chain = file(root, "1.txt")
-    kept = b"".join(chain.read_bytes().splitlines(keepends=True)[:60])
-    chain.write_bytes(kept + b"      3    1.25")
+@pytest.mark.parametrize("emptied", ["input.yaml.locked", "input.yaml", "updated.yaml"])
+def test_a_killed_run_ends_as_it_would_have(root, emptied):
+    whole = file(root, "1.txt").read_bytes()
+    for unwritten in ("1.txt", "logZ"):
+        file(root, unwritten).unlink()
     file(root, emptied).write_bytes(b"")
     run_chains({"a": gaussian()}, root.parent, workers=1)
-    assert chain.read_bytes().startswith(kept) and len(np.loadtxt(chain)) > 60
-    assert "converged: true" in file(root, "checkpoint").read_text()
+    assert file(root, "1.txt").read_bytes() == whole and file(root, "logZ").exists()
 
 
-def test_a_chain_killed_before_its_first_row_starts_again(root):
-    file(root, "1.txt").write_text("#  weight  minuslog")
-    run_chains({"a": gaussian()}, root.parent, workers=1)
-    assert len(np.loadtxt(file(root, "1.txt"))) > 50
+def test_a_finished_mcmc_chain_is_kept(tmp_path):
+    inputs = {"a": gaussian() | {"sampler": {"mcmc": {"max_samples": 100, "Rminus1_stop": 0}}}}
+    chain = file(run_chains(inputs, tmp_path, workers=1)["a"], "1.txt")
+    rows = chain.read_bytes()
+    run_chains(inputs, tmp_path, workers=1)
+    assert chain.read_bytes() == rows and len(np.loadtxt(chain)) == 100
 
 
 def test_other_settings_are_refused_before_anything_runs(root):
     before = file(root, "1.txt").read_bytes()
     inputs = {"new": gaussian(), "a": gaussian(8)}
-    with pytest.raises(InputError, match="other settings"):
+    with pytest.raises(InputError, match="another likelihood"):
         run_chains(inputs, root.parent, workers=1)
-    assert file(root, "1.txt").read_bytes() == before and not list(root.parent.glob("new*"))
+    assert file(root, "1.txt").read_bytes() == before and not list(root.parent.glob("new*.txt"))
     run_chains(inputs, root.parent, workers=1, force=True)
     assert np.loadtxt(file(root, "1.txt"))[:, 2].mean() > 7
 

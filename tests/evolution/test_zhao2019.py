@@ -8,7 +8,6 @@ from cobaya.grid_tools.gridconfig import makeGrid
 from cobaya.input import update_info
 from cobaya.yaml import yaml_load_file
 
-from cobaya_snia import InputError
 from cobaya_snia.files.supernovae.datasets import read_dataset
 
 
@@ -33,14 +32,3 @@ def test_the_papers_significances_are_roughly_recovered_and_arise_in_mocks(scrip
     scores = script.calibration.Scores(read_dataset(dataset, dataset.parents[1]))
     assert scores.data[1] == pytest.approx(script.calibration.PUBLISHED["beta"], rel=0.12)
     assert sum(scores.of_mock(number)[1, 0] for number in range(6)) / 6 > 8
-
-
-def test_a_folder_is_resumed_only_with_its_own_settings(script, tmp_path):
-    script.claim(tmp_path, {"mocks": 99}, force=False)
-    (earlier := tmp_path / "mocks" / "linear").mkdir(parents=True)
-    script.claim(tmp_path, {"mocks": 99}, force=False)
-    with pytest.raises(InputError, match="other settings"):
-        script.claim(tmp_path, {"mocks": 999}, force=False)
-    assert earlier.exists()
-    script.claim(tmp_path, {"mocks": 999}, force=True)
-    assert not earlier.exists()

@@ -130,9 +130,9 @@ def test_a_stopped_batch_resumes_but_not_with_other_settings(
     with pytest.raises(KeyboardInterrupt):
         fit_lightcurves(curves, tmp_path, workers=1)
     assert [path.name for path in tmp_path.iterdir()] == ["in-progress"]
-    with pytest.raises(InputError, match="unfinished batch with another seed"):
+    with pytest.raises(InputError, match="work with another seed"):
         fit_lightcurves(curves, tmp_path, workers=1, seed=5)
-    fit_lightcurves(curves, tmp_path, workers=1)
+    fit_lightcurves(curves, tmp_path, workers=1, force=True)
     assert fitted == [*GOOD, GOOD[-1]]
     for name in ["fits.csv", "samples/SDSS2330.txt"]:
         assert (tmp_path / name).read_text() == (finished / name).read_text()

@@ -10,9 +10,7 @@ likelihood:
   cobaya_snia.JLA:
     offsets: sample
 sampler:
-  mcmc:
-    covmat: auto
+  cobaya_snia.Sampler:
+    ess: 20000  # mean likelihoods need more samples than means do
     seed: 2016
-    learn_every: 300d
-    Rminus1_stop: 0.005  # mean likelihoods need longer chains than means do
 output: chains/dai_wang2016/published

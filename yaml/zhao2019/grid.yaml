@@ -8,8 +8,6 @@
 #   cobaya-grid-run grid
 #   python scripts/reproduce_zhao2019.py --grid grid -o results/zhao2019
 
-cov_dir: ""  # leaves `covmat: auto` to each run, where Cobaya would look among Planck's files
-
 defaults:
   likelihood:
     cobaya_snia.JLA:
@@ -17,13 +15,8 @@ defaults:
   params:
     omk: 0  # Cobaya cannot run the files of a grid that has no params
   sampler:
-    mcmc:
-      covmat: auto
+    cobaya_snia.Sampler:
       seed: 2019
-      max_tries: .inf
-      learn_every: 200d
-      output_every: 5s
-      Rminus1_stop: 0.02
 
 models:
   lcdm: {theory: {cobaya_snia.Background: {dark_energy: lcdm}}}

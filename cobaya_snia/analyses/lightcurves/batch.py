@@ -5,7 +5,6 @@ A killed batch therefore resumes, and refits exactly the curves that are missing
 """
 
 import hashlib
-import json
 import logging
 import shutil
 from collections.abc import Collection, Mapping, Sequence
@@ -17,7 +16,6 @@ from typing import Any
 
 import numpy as np
 
-from ... import __version__
 from ...core.errors import InputError, import_extra
 from ...core.lightcurves.best_fit import Window
 from ...core.lightcurves.photometry import Photometry
@@ -28,7 +26,8 @@ from ...files.lightcurves.bands import check_used, find_filters, unresolved
 from ...files.lightcurves.calibration import installed_snfit_data
 from ...files.lightcurves.facts import Facts, read_metadata
 from ...files.lightcurves.sources import Source, find_sources
-from ...files.output import refuse_overwrite, write_text
+from ...files.output import refuse_overwrite
+from ...files.resume import claim
 from ...files.samples import write_table
 from ..parallel import on_main_rank, run_batch
 from .fitter import LightCurveFitter
@@ -120,26 +119,16 @@ def _check_bands(fitter: LightCurveFitter, sources: Sequence[Source]) -> set[str
 def _begin(output: Path, fitter: LightCurveFitter, samples: bool, force: bool) -> dict[str, Any]:
     """Load the model before workers are forked, and make or check the folder of progress."""
     salt = fitter.salt
-    settings = asdict(fitter) | {"samples": samples, "version": __version__}
-    settings |= {
+    settings = asdict(fitter) | {
+        "samples": samples,
         "model_digest": _digest(salt.templates, salt.peak_flux, salt.tweaks),
         "snfit_data": None,
     }
-    settings = json.loads(json.dumps(settings, default=str))
     folder = output / IN_PROGRESS
-    if (record := folder / "settings.json").exists():
-        earlier = json.loads(record.read_text())
-        changed = [key for key in settings if earlier.get(key) != settings[key]]
-        if changed and not force:
-            raise InputError(
-                f"{output} holds an unfinished batch with another {changed[0]} "
-                f"({earlier.get(changed[0])}). Resume with that, or pass --force to start again."
-            )
-        if changed:
-            shutil.rmtree(folder)
-        else:
-            log.info("Resuming: %d are already fitted.", len(list(folder.glob("*.fit.npz"))))
-    write_text(record, json.dumps(settings))
+    # `force` also replaces finished results, so a forced batch must resume too.
+    settings = claim(folder / "settings.json", settings, ["[!.]*"], force, keep=True)
+    if done := len(list(folder.glob("*.fit.npz"))):
+        log.info("Resuming: %d are already fitted.", done)
     return settings
 
 
