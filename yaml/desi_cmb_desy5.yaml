@@ -11,7 +11,5 @@ likelihood:
   cobaya_snia.BAO:  # DESI DR2
   cobaya_snia.CMB:  # Planck 2018
 sampler:
-  mcmc:
-    covmat: auto  # start from the curvature at the peak
-    max_tries: .inf  # the CMB's narrow, bent ridge can hold a chain for a while
+  cobaya_snia.Sampler:
 output: chains/desi_cmb_desy5

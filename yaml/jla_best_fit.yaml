@@ -9,5 +9,4 @@ likelihood:
   cobaya_snia.JLA:
 sampler:
   minimize:
-    method: iminuit
 output: chains/jla_best_fit

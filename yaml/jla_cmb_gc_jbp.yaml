@@ -11,7 +11,5 @@ likelihood:
   cobaya_snia.CMB:  # Planck 2018
   cobaya_snia.GC:  # BOSS DR12
 sampler:
-  mcmc:
-    covmat: auto  # start from the curvature at the peak
-    max_tries: .inf  # the CMB's narrow, bent ridge can hold a chain for a while
+  cobaya_snia.Sampler:
 output: chains/jla_cmb_gc_jbp

@@ -11,6 +11,5 @@ likelihood:
     statistic: hierarchical
     evolution: linear
 sampler:
-  mcmc:
-    covmat: auto  # start from the curvature at the peak
+  cobaya_snia.Sampler:
 output: chains/jla_hierarchical

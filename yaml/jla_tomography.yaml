@@ -11,6 +11,5 @@ likelihood:
     evolution: binned
     bins: 3  # or the edges, such as [0, 0.2, 0.5, 1]
 sampler:
-  mcmc:
-    covmat: auto  # start from the curvature at the peak
+  cobaya_snia.Sampler:
 output: chains/jla_tomography

@@ -9,6 +9,5 @@ theory:
 likelihood:
   cobaya_snia.JLA:
 sampler:
-  mcmc:
-    covmat: auto  # start from the curvature at the peak
+  cobaya_snia.Sampler:
 output: chains/jla_wcdm

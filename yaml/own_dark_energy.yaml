@@ -11,6 +11,5 @@ likelihood:
   cobaya_snia.BAO:
     sound_horizon: free  # samples h r_d, and needs no early universe
 sampler:
-  mcmc:
-    covmat: auto  # start from the curvature at the peak
+  cobaya_snia.Sampler:
 output: chains/own_dark_energy

@@ -14,6 +14,5 @@ params:
   omegam:  # whatever is given here replaces the default
     prior: {dist: norm, loc: 0.3, scale: 0.02}
 sampler:
-  mcmc:
-    covmat: auto  # start from the curvature at the peak
+  cobaya_snia.Sampler:
 output: chains/own_data

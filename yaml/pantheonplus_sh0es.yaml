@@ -9,6 +9,5 @@ theory:
 likelihood:
   cobaya_snia.PantheonPlusSH0ES:  # samples H0
 sampler:
-  mcmc:
-    covmat: auto  # start from the curvature at the peak
+  cobaya_snia.Sampler:
 output: chains/pantheonplus_sh0es

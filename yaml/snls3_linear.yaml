@@ -10,6 +10,5 @@ likelihood:
   cobaya_snia.SNLS3:
     evolution: linear  # alpha_0 + alpha_1 z, and likewise beta
 sampler:
-  mcmc:
-    covmat: auto  # start from the curvature at the peak
+  cobaya_snia.Sampler:
 output: chains/snls3_linear

@@ -1,7 +1,8 @@
 # SNLS3, with its two absolute magnitudes sampled instead of marginalised.
+# It runs Cobaya's mcmc, with one chain for each MPI rank. Without mpirun it runs a single chain.
 #
 #   cobaya-install yaml/snls3_wcdm.yaml -p packages
-#   cobaya-run yaml/snls3_wcdm.yaml
+#   mpirun -n 2 cobaya-run yaml/snls3_wcdm.yaml
 #   cobaya-snia report chains/snls3_wcdm
 theory:
   cobaya_snia.Background:
@@ -11,5 +12,4 @@ likelihood:
     offsets: sample  # adds M1 and M2
 sampler:
   mcmc:
-    covmat: auto  # start from the curvature at the peak
 output: chains/snls3_wcdm

@@ -1,6 +1,7 @@
 """The whole path, offline: simulate a survey, sample its posterior with Cobaya, and report."""
 
 import json
+import shlex
 from pathlib import Path
 from string import Template
 
@@ -12,7 +13,9 @@ from .report import RunSummary, report
 from .simulation.survey import simulate
 
 _YAML = Template("""\
-# Flat ΛCDM on a SIMULATED survey. Edit this file, and run it again with: cobaya-run -f demo.yaml
+# Flat ΛCDM on a SIMULATED survey. Edit this file, and run it from where you ran the demo:
+#
+#   cobaya-run --force $yaml
 theory:
   cobaya_snia.Background:
     dark_energy: lcdm  # or wcdm, cpl, jbp, ba, wang
@@ -22,24 +25,23 @@ likelihood:
     statistic: chi2  # or bayesian, hierarchical
     evolution: constant  # or linear, binned
 sampler:
-  mcmc:
+  cobaya_snia.Sampler:  # or mcmc
     seed: $seed
-    learn_every: 1000d
-    Rminus1_stop: 0.003
 output: $chains
 """)
 
 
 def demo(output: str | Path, *, seed: int = 0, force: bool = False) -> RunSummary:
     """Write `demo.yaml`, its data, chains and report into `output`, and return the summary."""
-    folder = Path(output).resolve()
+    folder = Path(output)
     yaml, chains = folder / "demo.yaml", folder / "chains" / "demo"
 
     def prepare() -> None:
         refuse_overwrite(folder, ["demo.yaml", "chains/demo.*", "summary.json", "index.*"], force)
         dataset = simulate(folder / "data", seed=seed, force=force)
-        quoted = [json.dumps(str(path), ensure_ascii=False) for path in (dataset, chains)]
-        write_text(yaml, _YAML.substitute(dataset=quoted[0], chains=quoted[1], seed=seed))
+        paths = {"dataset": dataset, "chains": chains}
+        quoted = {key: json.dumps(str(path), ensure_ascii=False) for key, path in paths.items()}
+        write_text(yaml, _YAML.substitute(quoted, seed=seed, yaml=shlex.quote(str(yaml))))
 
     def summarise() -> RunSummary:
         truth = json.loads((folder / "data" / "truth.json").read_text(encoding="utf-8"))["params"]

@@ -12,7 +12,7 @@ For the real JLA sample, from the source folder:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--seed", type=int, default=0, help="of survey and chain (default: 0)")
+    parser.add_argument("--seed", type=int, default=0, help="of survey and sampler (default: 0)")
 
 
 def run(arguments: Namespace) -> None:

@@ -112,7 +112,7 @@ def test_a_run_of_the_first_release_is_compared_with_a_new_one(tmp_path, monkeyp
 def test_bao_alone_measure_h_rd_and_leave_H0_to_the_prior(dark_energy, tmp_path):
     theory = {"cobaya_snia.Background": {"dark_energy": dark_energy}}
     info = {"theory": theory, "likelihood": {"cobaya_snia.BAO": None}}
-    mcmc = {"max_samples": 3000, "seed": 1, "covmat": "auto", "Rminus1_stop": 0}
+    mcmc = {"max_samples": 3000, "seed": 1, "Rminus1_stop": 0}
     cobaya.run(info | {"sampler": {"mcmc": mcmc}}, output=str(tmp_path / "run"))
     run = load_run(tmp_path / "run")
     found = summarise(run).params

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from cobaya.run import run
 from cobaya.yaml import yaml_dump
-from cobaya_snia.core.inference.laplace import laplace_covariance
 from getdist import loadMCSamples
 
 from cobaya_snia import Cosmology, InputError, simulate
@@ -40,12 +39,12 @@ def cobaya_run(folder, info, *flags, ranks=1):
 
 @pytest.mark.parametrize("ranks", [1, 2])
 @pytest.mark.parametrize("name", EXPECTED)
-def test_real_data_converge_on_the_tuned_path(name, ranks, tmp_path, v0only, data, info):
+def test_real_data_converge_under_mcmc(name, ranks, tmp_path, v0only, data, info):
     data(f"sn_data/{name}")
     blocks = {"sampler": {"mcmc": {"seed": 3}}, "output": "chain"}
     done = cobaya_run(tmp_path, info(name, v0only if name == "JLA" else {}, **blocks), ranks=ranks)
     assert done.returncode == 0, done.stdout
-    assert "The run has converged" in done.stdout and done.stdout.count("Tuned within") >= ranks
+    assert "The run has converged" in done.stdout
     samples = loadMCSamples(str(tmp_path / "chain"), settings={"ignore_rows": 0.3}, no_cache=True)
     for parameter, (mean, error) in EXPECTED[name].items():
         assert samples.mean(parameter) == pytest.approx(mean, abs=0.35 * error)
@@ -88,7 +87,7 @@ def test_minimisations_agree_and_beat_every_sample(v0only, info):
     def result(sampler):
         return run(info("JLA", v0only, "wcdm", sampler=sampler))[1].products()
 
-    minimize = [{"minimize": {"method": "iminuit", "best_of": 1, "seed": s}} for s in (1, 2, 3)]
+    minimize = [{"minimize": {"seed": s}} for s in (1, 2, 3)]
     minima = [result(sampler)["minimum"] for sampler in minimize]
     chi2 = [minimum["chi2"] for minimum in minima]
     assert np.ptp(chi2) < 0.01
@@ -97,17 +96,19 @@ def test_minimisations_agree_and_beat_every_sample(v0only, info):
 
 
 def test_the_automatic_proposal_is_the_posteriors_covariance(v0only, info):
-    sampler = {"mcmc": {"covmat": "auto", "max_samples": 1}}
+    sampler = {"mcmc": {"max_samples": 1}}
     _, mcmc = run(info("JLA", v0only, sampler=sampler))
     errors = [error for _, error in EXPECTED["JLA"].values()]
     assert np.sqrt(mcmc.proposer.get_covariance().diagonal()) == pytest.approx(errors, rel=0.1)
 
 
-def test_the_prior_bounds_a_proposal_that_the_data_leave_free():
-    found = laplace_covariance(
-        lambda x: -2 * (x[0] - 5) ** 2, *np.array([[0, 0], [1, 1], [1e6, 9]])
-    )
-    assert found == pytest.approx(np.diag([0.25, 9]), abs=1e-4)
+def test_the_prior_bounds_a_proposal_that_the_data_leave_free(simulated, info):
+    params = {"H0": 70, "free": {"prior": {"dist": "norm", "loc": 5, "scale": 3}}}
+    given = info("Supernovae", simulated, params=params, sampler={"mcmc": {"max_samples": 1}})
+    given["likelihood"]["blind"] = "lambda free: 0 * free"
+    _, mcmc = run(given)
+    column = list(mcmc.model.parameterization.sampled_params()).index("free")
+    assert mcmc.proposer.get_covariance()[column, column] == pytest.approx(9, rel=0.1)
 
 
 def test_a_large_simulation_gives_back_its_truth(tmp_path, info):
@@ -117,7 +118,7 @@ def test_a_large_simulation_gives_back_its_truth(tmp_path, info):
     assert truth.items() < json.loads((tmp_path / "truth.json").read_text())["params"].items()
     options = {"dataset_file": str(tmp_path / "simulated.dataset")}
     options |= {"statistic": "hierarchical", "evolution": "linear"}
-    sampler = {"mcmc": {"seed": 1, "covmat": "auto", "Rminus1_stop": 0.1}}
+    sampler = {"mcmc": {"seed": 1, "Rminus1_stop": 0.1}}
     _, mcmc = run(info("Supernovae", options, "wcdm", sampler=sampler))
     samples = mcmc.samples(skip_samples=0.3, to_getdist=True)
     for name, value in truth.items():
@@ -137,11 +138,14 @@ def test_a_seed_fixes_a_survey_and_nothing_is_overwritten(tmp_path):
     assert table("a", seed=1, force=True) != first
 
 
-def test_the_demo_recovers_the_truth_offline(tmp_path, capsys):
-    assert main(["demo", "-o", str(tmp_path / "my demo")]) == 0
+def test_the_demo_recovers_the_truth_offline(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["demo", "-o", "my demo"]) == 0
     assert "cobaya-install" in capsys.readouterr().out
+    text = Path("my demo/demo.yaml").read_text(encoding="utf-8")
+    assert "cobaya-run --force 'my demo/demo.yaml'" in text and tmp_path.name not in text
     (summary,) = json.loads((tmp_path / "my demo/summary.json").read_text())["runs"]
-    assert summary["rminus1"] < 0.01
+    assert summary["effective_size"] > 9999 and summary["log_evidence_error"] < 0.05
     for name, truth in {"omegam": 0.3, "alpha": 0.14, "beta": 3.1}.items():
         found = summary["params"][name]
         assert found["mean"] == pytest.approx(truth, abs=3 * found["std"])

@@ -98,7 +98,7 @@ def test_minimize_gives_the_reference_fits(
 ):
     data(f"sn_data/{name}")
     options = {"statistic": statistic, "evolution": evolution, "offsets": "sample"}
-    sampler = {"minimize": {"method": "iminuit", "best_of": 1, "seed": 1}}
+    sampler = {"minimize": {"seed": 1}}
     _, result = run(info(name, options | (v0only if name == "JLA" else {}), sampler=sampler))
     best = result.products()["minimum"]
     names = ["sn_chi2", *result.model.parameterization.sampled_params()][:-2]

@@ -13,6 +13,5 @@ likelihood:
     exclude_fits: dai_wang2016
     offsets: sample
 sampler:
-  mcmc:
-    covmat: auto
+  cobaya_snia.Sampler:
 output: chains/dai_wang2016/refitted
