@@ -95,7 +95,7 @@ def test_the_python_of_the_manual_runs(earlier_work):
     for model in ("lcdm", "cpl"):
         info = yaml_load_file("yaml/desi_cmb_union3.yaml") | {"output": f"chains/{model}"}
         info["theory"]["cobaya_snia.Background"]["dark_energy"] = model
-        run(info, override={"sampler": {"mcmc": {"max_samples": 2000, "seed": 1}}})
+        run(info, override={"sampler": {"cobaya_snia.Sampler": {"ess": 2000, "seed": 1}}})
     readers_own = {"names": ["a"], "mb_shifts": [[0.1]], "colour_shifts": [[0.01]]}
     pages = [page for page in PAGES if page.name != "tutorial.md"]
     for _, text in (block for page in pages for block in blocks(page, "python")):
