@@ -32,16 +32,17 @@ class Adapter(Component, Likelihood):
             hubble=getattr(provider, "get_Hubble", None),
         )
 
-    def calculate(self, state: dict, want_derived: bool = True, **params: float) -> None:
+    def _compute(self, state: dict, params: dict[str, float]) -> bool:
         try:
             chi2, state["derived"] = self.term(params, self._sky)
         except InputError as error:
             raise mistake(self.log, error) from None
         state["logp"] = -float(chi2) / 2
+        return True
 
     def logp(self, _derived: dict | None = None, **params: float) -> float:
         state: dict[str, Any] = {}
-        self.calculate(state, True, **params)
+        self._compute(state, params)
         if _derived is not None:
             _derived.update(state["derived"])
         return state["logp"]

@@ -112,8 +112,8 @@ class Background(Component, Theory):
             raise InputError(f"Give a value or a prior under params to {' and '.join(missing)}.")
         refuse_unseen(model, {"H0", "ombh2"} - reasons.keys(), self)
 
-    def calculate(self, state: dict, want_derived: bool = True, **params: float) -> bool:
-        state["history"] = history = self.solver(params)
+    def _compute(self, state: dict, params: dict[str, float]) -> bool:
+        state["history"] = history = self.solver({k: float(v) for k, v in params.items()})
         state["derived"] = history.derived
         return bool(history.allowed)
 

@@ -26,6 +26,16 @@ def every(condition: Batch) -> Any:
     return condition.all() if type(condition) is np.ndarray else condition
 
 
+def inner(first: Array, second: Array) -> Batch:
+    """`np.vecdot`, likewise."""
+    return float(first.dot(second)) if first.ndim == 1 else np.vecdot(first, second)
+
+
+def rows_of(table: Array) -> list[Batch]:
+    """Its rows, as plain numbers for a single point, since arithmetic on those is quickest."""
+    return table.tolist() if table.ndim == 1 else list(table)
+
+
 def nan_unless(condition: Batch) -> Batch:
     """1 or NaN: a factor that takes a point through later formulas without a warning."""
     if type(condition) is np.ndarray:

@@ -66,7 +66,7 @@ class Distances:
         """The history for today's densities, and values of the dark-energy model's parameters."""
         grid, radius, refined = self.friedmann.solve(matter, curvature, dark, values)
         history = History(self, grid, radius, refined, curvature, True, {})
-        history.allowed = history.apply(_today) > 0
+        history.allowed = (history.apply(_today) if refined else radius[0]) > 0
         if some(curvature < 0):
             history.allowed &= is_before_antipode(history.comoving(self._z_max)[0], curvature)
         return history
@@ -105,9 +105,10 @@ class History:
     def angular(self, z: Any) -> Array:
         """D_A = D_M / (1 + z), in Mpc."""
         reader = self.distances.reader(z)
+        flat = self.apply(reader.flat_angular)
         if some(self.curvature):
-            return (transverse(self.comoving(z), self.curvature).T / reader.stretch).T
-        return self.apply(reader.flat_angular)
+            return (transverse((flat.T * reader.stretch).T, self.curvature).T / reader.stretch).T
+        return flat
 
     def hubble(self, z: Any) -> Array:
         """H in km/s/Mpc."""

@@ -6,7 +6,7 @@ as the matter that would give the same H at recombination, and their different p
 
 import numpy as np
 
-from ..arrays import Array, Batch, nan_unless, some
+from ..arrays import Array, Batch, nan_unless, rows_of, some
 from .early_fit import BARYONS, COEFFICIENTS, MATTER, PIVOT
 from .expansion import (
     HUBBLE_DISTANCE,
@@ -41,16 +41,16 @@ def scales(
     whose dark energy may have mattered earlier, although it does not then.
     """
     start = grid.recombination
-    there = radius[start]
+    there = rows_of(radius[start : start + 1])[0]
     equivalent = _TO_MATTER / (there * there) - _RADIATION
     excess = abs(equivalent / matter - 1)
     equivalent = equivalent * nan_unless(excess <= MAX_DARK_ENERGY)
     monomials = _powers(np.log(baryons / PIVOT[0]))[:, None] * _powers(
         np.log(equivalent / PIVOT[1])
     )
-    zstar, rstar, rdrag, zdrag = np.exp(_FIT.dot(monomials.reshape(-1, *there.shape)))
+    zstar, rstar, rdrag, zdrag = rows_of(np.exp(_FIT.dot(monomials.reshape(-1, *radius.shape[1:]))))
 
-    if some(differs := (excess > 1e-7) | may_have_faded):
+    if some(differs := excess > (-1 if may_have_faded else 1e-7)):
         # r = ∫ c_s radius dx, with c_s⁻² = 3 + (9/4) ωb / (ωγ (1+z))
         plain = grid.fluids[start:, :2].dot((0 * equivalent + 1, equivalent))
         loading = np.multiply.outer(2.25 / PHOTONS / (1 + grid.z[start:]), baryons)

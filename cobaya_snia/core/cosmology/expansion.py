@@ -46,7 +46,7 @@ def radiation_slope(z: Any) -> Any:
     return 4 * radiation(z) - NEUTRINO * (1 + z) ** 4 * cold * (1 + cold) ** (1 / 1.83 - 1)
 
 
-RADIATION_TODAY = radiation(0.0)
+RADIATION_TODAY = float(radiation(0.0))
 
 
 def densities(omegam: Any, H0: Any, omk: Any) -> tuple[Any, Any, Any]:
@@ -86,10 +86,8 @@ class Grid(Panels):
     def closed_form(self, matter: Batch, curvature: Batch, dark: Batch, values: Any) -> Array:
         """1/radius², for a built-in model with these values of its parameters."""
         one = 0 * matter + 1
-        squared = np.exp(self._terms.dot((one, *values)))
-        squared *= dark
-        squared += self.fluids.dot((one, matter, one * curvature))
-        return squared
+        density = np.exp(self._terms.dot((one, *values)))
+        return self.fluids.dot((one, matter, one * curvature)) + density * dark
 
     def integrated(self, matter: Batch, curvature: Batch, dark: Batch, w: Array) -> Array:
         """1/radius², from w at the nodes."""

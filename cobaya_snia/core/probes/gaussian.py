@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Batch, some
+from ..arrays import Array, Batch, inner, some
 from ..cosmology.expansion import LIGHT_SPEED
 from ..cosmology.universe import Cosmology
 from ..errors import InputError
@@ -117,7 +117,7 @@ class GaussianPrior:
             inputs = np.concatenate([sky.angular(z), sky.hubble(z), inputs][: 2 + bool(inputs)])
         products = np.exp(self._powers.dot(np.log(inputs)))
         residual = products.T.dot(self._scaled_whitening) - self._whitened_values
-        chi2 = np.vecdot(residual, residual)
+        chi2 = inner(residual, residual)
         if some(chi2 != chi2):
             raise InputError(f"A distance, or one of {', '.join(self.names)}, is not positive.")
         return chi2, {}

@@ -134,15 +134,17 @@ class Kernel:
         `gram` may have a leading axis of points. An indefinite one, from a stand-in, gives NaN.
         """
         rows = gram.tolist() if gram.ndim == 2 else [list(row) for row in gram.T]
-        volume = 1.0
-        for last in range(len(rows) - 1, 0, -1):
-            column = rows[last]
-            pivot = column[last] * nan_unless(column[last] > 0)
+        volume, column = 1.0, rows.pop()
+        while rows:  # only the lower triangle is kept up
+            pivot = column[len(rows)]
+            pivot = pivot * nan_unless(pivot > 0)
             volume *= pivot / (2 * pi)
-            for i in range(last):
+            for i, row in enumerate(rows):
+                share = column[i] / pivot
                 for j in range(i + 1):
-                    rows[i][j] = rows[i][j] - column[i] * column[j] / pivot
-        chi2 = rows[0][0]
+                    row[j] = row[j] - share * column[j]
+            column = rows.pop()
+        chi2 = column[0]
         total = chi2 + np.log(volume) if self._fisher_term else chi2
         return Value(total if self.statistic == "chi2" else total + logdet, chi2, logdet)
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...arrays import Array, Indices, every
+from ...arrays import Array, Indices, every, inner
 from ...errors import InputError
 from ..covariance import DenseCovariance, Gram, NotPositiveDefinite
 from ..likelihood import Value
@@ -70,8 +70,8 @@ class Patch:
         both, is_safe = self._locate(at_nodes, inputs)
         if every(is_safe):
             return self._answer(both)
-        found = np.full((3, *is_safe.shape), np.nan)
-        if is_safe.any():
+        found = np.full((3, *np.shape(is_safe)), np.nan)
+        if np.any(is_safe):
             found[:, is_safe] = np.broadcast_arrays(*self._answer(both[is_safe]))
         return Value(*found)
 
@@ -90,8 +90,8 @@ class Patch:
         one = at_nodes[0] ** 0
         both = self._transform.dot(np.concatenate((np.log(at_nodes), (one, *inputs)))).T
         sizes, x = np.abs(both[..., : self._size]), both[..., self._start :]
-        error = np.vecdot(sizes.dot(self._bound), sizes)
-        return both, (np.vecdot(x, x) <= 2) & (error <= TOLERANCE)
+        error = inner(sizes.dot(self._bound), sizes)
+        return both, (inner(x, x) <= 2) & (error <= TOLERANCE)
 
     def _answer(self, both: Array) -> Value:
         rows = both[..., : self._start].reshape(both.shape[:-1] + self._rows)

@@ -6,7 +6,7 @@ from math import comb
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, Indices
 from ..covariance import Gram
 from .linear_model import LinearModel
 from .polynomial import Polynomial, leading_monomials
@@ -28,21 +28,23 @@ def tables(model: LinearModel, region: Region, rng: np.random.Generator) -> Iter
         points = np.vstack([points, fresh])
         for at in region.coefficients(fresh):
             gram, logdet = kernel.gram(at, model.design(at, model.columns))
-            values.append(np.append(gram, logdet))
+            values.append(np.append(gram[np.triu_indices(len(gram))], logdet))
         monomials = leading_monomials([0.5] * region.dimension, terms)
-        yield GramTable(Polynomial(monomials, points, np.array(values)), len(gram), combine)
+        places = np.zeros(gram.shape, np.intp)
+        places[np.triu_indices(len(gram))] = np.arange(len(values[0]) - 1)
+        polynomial = Polynomial(monomials, points, np.array(values))
+        yield GramTable(polynomial, np.maximum(places, places.T), combine)
 
 
 @dataclass(frozen=True, eq=False)
 class GramTable:
-    polynomial: Polynomial
-    size: int
+    polynomial: Polynomial  # gives the matrix's upper triangle, and then ln det C
+    places: Indices  # of each entry among those
     combine: Callable[[Array, Array], Array]
 
     def __call__(self, point: Array, rows: Array) -> Gram:
         values = self.polynomial(point)
-        gram = values[..., :-1].reshape(*point.shape[:-1], self.size, self.size)
-        return self.combine(rows, gram), values.T[-1]
+        return self.combine(rows, values.take(self.places, -1)), values.T[-1]
 
 
 def sandwich(rows: Array, gram: Array) -> Array:
