@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from cobaya.input import load_input_dict
-from cobaya.log import LoggedError, NoLogging
+from cobaya.log import LoggedError
 from cobaya.model import Model, get_model
-from cobaya.output import FileLock
 from cobaya.run import run
 from cobaya.yaml import InputSyntaxError, yaml_load_file
 
@@ -26,11 +25,6 @@ from .parallel import is_main_rank, on_main_rank, run_batch
 
 RunInput = str | Path | Mapping[str, Any]
 _MODEL_BLOCKS = ("theory", "likelihood", "params", "prior", "auto_params", "packages_path")
-_RUN_FILES = [
-    *("input.yaml", "updated.yaml", "1.txt"),
-    *("evaluations", "logZ", "minimum", "minimum.txt"),  # of our sampler
-    *("checkpoint", "progress", "covmat"),  # of mcmc
-]
 
 
 def run_chains(
@@ -42,30 +36,17 @@ def run_chains(
 ) -> dict[str, Path]:
     """Run each Cobaya input on one worker, as FOLDER/NAME, and return these roots by name.
 
-    A run that has written its evidence is finished, and any other is resumed. A run of other
-    settings is refused before anything runs. `force` starts them all afresh.
+    A run that has written its evidence is finished, and any other is resumed. A folder of other
+    inputs is refused before anything runs. `force` starts them all afresh.
     """
     roots = {name: Path(folder, name) for name in inputs}
 
     def unfinished() -> list[tuple[Path, Info]]:
-        for name, root in roots.items():
-            files = [f"{escape(root.name)}.{ending}" for ending in _RUN_FILES]
-            with _lock(root):
-                claim(Path(f"{root}.settings.json"), inputs[name], files, force)
+        claim(Path(folder, "settings.json"), inputs, [f"{escape(n)}.*" for n in inputs], force)
         return [(root, inputs[n]) for n, root in roots.items() if not Path(f"{root}.logZ").exists()]
 
     run_batch(_run_chain, on_main_rank(unfinished), workers=workers, description="Chains")
     return roots
-
-
-def _lock(root: Path) -> FileLock:
-    """Cobaya's own lock, which a run holds while it goes on."""
-    root.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with NoLogging(logging.CRITICAL):
-            return FileLock(f"{root}.input.yaml")
-    except LoggedError as error:
-        raise InputError(f"{root} is being run by another process.") from error
 
 
 def _run_chain(task: tuple[Path, Any]) -> None:

@@ -61,20 +61,19 @@ def test_a_finished_mcmc_chain_is_kept(tmp_path):
 
 def test_other_settings_are_refused_before_anything_runs(root):
     before = file(root, "1.txt").read_bytes()
-    inputs = {"new": gaussian(), "a": gaussian(8)}
-    with pytest.raises(InputError, match="another likelihood"):
+    inputs = {"a": gaussian(8), "new": gaussian()}
+    with pytest.raises(InputError, match="another a "):
         run_chains(inputs, root.parent, workers=1)
-    assert file(root, "1.txt").read_bytes() == before and not list(root.parent.glob("new*.txt"))
+    assert file(root, "1.txt").read_bytes() == before and not list(root.parent.glob("new*"))
     run_chains(inputs, root.parent, workers=1, force=True)
     assert np.loadtxt(file(root, "1.txt"))[:, 2].mean() > 7
 
 
 def test_a_running_chain_is_left_alone(root):
-    lock = FileLock(f"{root}.input.yaml")
-    with pytest.raises(InputError, match="another process"):
-        run_chains({"a": gaussian()}, root.parent, workers=1, force=True)
-    lock.clear_lock()
-    assert file(root, "1.txt").exists()
+    file(root, "logZ").unlink()
+    with FileLock(f"{root}.input.yaml"), pytest.raises(InputError, match="is locked"):
+        run_chains({"a": gaussian()}, root.parent, workers=1)
+    assert file(root, "1.txt").exists() and not file(root, "logZ").exists()
 
 
 @pytest.mark.parametrize(
