@@ -7,23 +7,23 @@ Chains and fits are kept in the output folder, and are not made again.
 """
 
 import argparse
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
-from cobaya_snia import Cosmology, fit_lightcurves, load_fits, sample_pdfs, simulate_lightcurves
+from cobaya_snia import fit_lightcurves, load_fits, sample_pdfs, simulate_lightcurves
 from cobaya_snia.analyses.parallel import run_batch
 from cobaya_snia.analyses.pdf_sampling.command import on_pdf_peaks
+from cobaya_snia.analyses.pdf_sampling.model import RunModel, batch
 from cobaya_snia.analyses.report import load_run
 from cobaya_snia.analyses.runs import load_model, run_chains
 from cobaya_snia.core.inference.statistics import moments
 from cobaya_snia.core.lightcurves.results import to_sample
-from cobaya_snia.core.supernovae.likelihood import Kernel
-from cobaya_snia.core.supernovae.pdf_sampling.likelihood import SetLikelihood
 from cobaya_snia.core.supernovae.pdf_sampling.points import (
     SAMPLED,
     Sets,
@@ -31,9 +31,7 @@ from cobaya_snia.core.supernovae.pdf_sampling.points import (
     estimate,
     pdf_sets,
 )
-from cobaya_snia.core.supernovae.pdf_sampling.pool import Points, grow_pool
-from cobaya_snia.core.supernovae.pdf_sampling.posteriors import STATISTICS, Posteriors
-from cobaya_snia.core.supernovae.sample import Sample
+from cobaya_snia.core.supernovae.pdf_sampling.posteriors import STATISTICS
 from cobaya_snia.core.supernovae.scatter import Scatter
 from cobaya_snia.files.supernovae.datasets import write_dataset
 
@@ -102,30 +100,19 @@ def _statistics(run, name):
     return [mean, variance**0.5, *marks, error, curve.peak_error]
 
 
-@dataclass(frozen=True)
-class FlatUniverse:
-    """(α, β, Ωm) under flat priors, without the cost of building a Cobaya model for each survey."""
-
-    sample: Sample
-    shared = 2
-
-    def __call__(self, points):
-        omegam = points[:, 2].clip(0.001, 1)
-        moduli = Cosmology(omegam).distance_modulus(self.sample.z_cmb, self.sample.z_hel)
-        log_prior = np.where(omegam == points[:, 2], 0, -np.inf)
-        return Points(log_prior, points[:, :2], moduli, np.c_[points, np.zeros(len(points))])
-
-
-def _posteriors(fits, estimator, sets, rng):
+def _posteriors(fits, estimator, sets, seed):
     sample = to_sample(fits, "best_fit")
     values, errors = map(np.array, zip(*(estimate(fit, estimator) for fit in fits), strict=True))
     errors[:, 0, 0] += Scatter().variance(sample.z_cmb)
-    sample = replace(sample, values=values, errors=errors)
-    start = rng.normal(list(TRUTH.values()), [0.01, 0.15, 0.04], (1000, 3))
-    pool = grow_pool(
-        SetLikelihood(Kernel(sample), sets, True), FlatUniverse(sample), start, 300, rng
-    )
-    return Posteriors(pool, [*TRUTH, "chi2"]).summarise(list(TRUTH))[0]
+    names = np.arange(len(fits)).astype(str)  # a curve may be drawn twice
+    with TemporaryDirectory() as folder:
+        path = write_dataset(
+            Path(folder), replace(sample, names=names, values=values, errors=errors), "survey"
+        )
+        likelihood = {"cobaya_snia.Supernovae": {"dataset_file": str(path)}}
+        theory = {"cobaya_snia.Background": None}
+        model = RunModel({"theory": theory, "likelihood": likelihood, "params": {"omk": 0}}, seed)
+    return model.posteriors(sets, 300, 1).summarise(list(TRUTH), batch(1))[0]
 
 
 def _survey(fits, number):
@@ -133,12 +120,12 @@ def _survey(fits, number):
     rng = np.random.default_rng(number)
     fits = [fits[row] for row in rng.choice(len(fits), SURVEY)]
     single = Sets(np.zeros((1, SURVEY, 3)), np.zeros((1, 1), int), np.ones(1))
-    sampled = _posteriors(fits, "pdf_peak", pdf_sets(fits, 3), rng)
+    sampled = _posteriors(fits, "pdf_peak", pdf_sets(fits, 3), number)
     means, stds = sampled.values[..., 0], sampled.values[..., 1]
     mean = sampled.weights @ means
     return {
-        "best fit": _posteriors(fits, "best_fit", single, rng).values[0, :, :2].T,
-        "joint posterior": _posteriors(fits, "joint_posterior", single, rng).values[0, :, :2].T,
+        "best fit": _posteriors(fits, "best_fit", single, number).values[0, :, :2].T,
+        "joint posterior": _posteriors(fits, "joint_posterior", single, number).values[0, :, :2].T,
         "Eq. 14": [mean, sampled.weights @ stds],
         "mixture": [mean, np.sqrt(sampled.weights @ (stds**2 + (means - mean) ** 2))],
     }

@@ -11,9 +11,8 @@ import numpy as np
 
 from cobaya_snia import Cosmology, InputError, load_fits
 from cobaya_snia.analyses.parallel import on_main_rank, run_batch
-from cobaya_snia.analyses.pdf_sampling.model import RunModel
+from cobaya_snia.analyses.pdf_sampling.model import RunModel, batch
 from cobaya_snia.core.cosmology.expansion import LIGHT_SPEED
-from cobaya_snia.core.supernovae.likelihood import magnitude_shift
 from cobaya_snia.core.supernovae.mocks.draw import Mocks
 from cobaya_snia.core.supernovae.pdf_sampling.points import Sets, pdf_sets
 from cobaya_snia.core.supernovae.population import fit_population
@@ -31,7 +30,7 @@ def truth(model):
     """Each supernova's true (1, α, -β), and its true μ + M."""
     sample, cosmology = model.sample, Cosmology(MOCK_INPUT["omegam"])
     offsets = model.kernel.offset_columns @ [MOCK_INPUT["M1"], MOCK_INPUT["M2"]]
-    offsets += magnitude_shift(cosmology.H0 / LIGHT_SPEED)
+    offsets += 5 * np.log10(cosmology.H0 / LIGHT_SPEED) - 25
     moduli = cosmology.distance_modulus(sample.z_cmb, sample.z_hel)
     return model.kernel.weights([MOCK_INPUT["alpha"], MOCK_INPUT["beta"]]), moduli + offsets
 
@@ -68,7 +67,7 @@ def fit_mocks(model, fits, kind, numbers, ess, seed):
         np.column_stack([np.tile(nine.members, (count, 1)), own]),
         np.tile(nine.weights / count, count),
     )
-    results, _ = model.posteriors(sets, ess, workers=1).summarise(PARAMETERS)
+    results, _ = model.posteriors(sets, ess, workers=1).summarise(PARAMETERS, batch(1))
     values = results.values.reshape(count, len(nine), *results.values.shape[1:])
     combined = np.einsum("s,mspk->mpk", nine.weights, values)
     return np.stack([values[:, nine.weights.argmax()], combined], axis=1)
@@ -80,7 +79,6 @@ def run_mocks(info, fits_folder, folder, count, ess, seed, workers):
     paths = {(k, b): Path(folder, f"{k}_{b.start}.npz") for k in KINDS for b in batches}
     if waiting := on_main_rank(lambda: [each for each in paths.items() if not each[1].exists()]):
         model = RunModel(info, seed)
-        model.start  # noqa: B018 - the pilot chain, once for all workers
         by_name = {fit.name: fit for fit in load_fits(fits_folder)}
         work = partial(_keep_batch, model, [by_name[n] for n in model.sample.names], ess, seed)
         run_batch(work, waiting, workers=workers, description="Batches of mocks")

@@ -1,4 +1,5 @@
 import json
+import pickle
 from dataclasses import replace
 
 import cobaya
@@ -157,10 +158,11 @@ def test_offsets_are_sampled_in_full_when_something_else_uses_them(folder, run, 
         plain["params"] | {"step": {"derived": "lambda M1, M2: M2 - M1"}}, offsets="sample"
     )
     narrow = run(plain["params"] | {"M1": {"prior": [24.1, 24.2], "ref": 24.15}}, offsets="sample")
-    for info, drawn in [(plain, ["M1", "M2"]), (derived, []), (narrow, [])]:
-        model = RunModel(on_pdf_peaks(info, folder))
-        assert model.start.shape[1] == 3 - len(drawn)
-        assert model.drawn == drawn
+    probes = plain | {"theory": {"cobaya_snia.Background": {"dark_energy": "cpl"}}}
+    probes["likelihood"] = plain["likelihood"] | {"cobaya_snia.BAO": None, "cobaya_snia.CMB": None}
+    both = ["M1", "M2"]
+    for info, drawn in [(plain, both), (probes, both), (derived, []), (narrow, [])]:
+        assert RunModel(on_pdf_peaks(info, folder)).drawn == drawn
 
     options = {"params": "x0", "ess": 500, **QUICK}
     analytic = sample_pdfs(folder, plain, tmp_path / "a", **options)
@@ -175,6 +177,40 @@ def test_offsets_are_sampled_in_full_when_something_else_uses_them(folder, run, 
         assert mean_and_std(second[name], second.weights) == pytest.approx(
             (mean, std), abs=0.2 * std
         )
+
+
+@pytest.mark.parametrize("prior", [[-20, -18], [-25, -13]])
+def test_an_absolute_magnitude_is_the_offset_less_the_hubble_constant(prior, folder, run, tmp_path):
+    fixed, options = {"alpha": 0.14, "beta": 3.1}, {"params": "x0", "ess": 500, **QUICK}
+    free = {"H0": {"prior": {"dist": "norm", "loc": 70, "scale": 1}}, "Mb": prior, "Mb2": prior}
+    absolute = sample_pdfs(folder, run(fixed | free, use_abs_mag=True), tmp_path / "a", **options)
+    usual = sample_pdfs(folder, run(fixed, offsets="sample"), tmp_path / "b", **options)
+    std = np.hypot(usual.of("M1", "std"), 5 / np.log(10) / 70)
+    mean = usual.of("M1", "mean") - 25 + 5 * np.log10(70 / 299792.458)
+    assert absolute.of("Mb", "mean") == pytest.approx(mean, abs=0.2 * std[0])
+    assert absolute.of("Mb", "std") == pytest.approx(std, rel=0.1)
+
+
+def test_points_that_a_prior_or_a_probe_rules_out_have_no_weight(fits, folder, run, tmp_path):
+    info = run({"alpha": 0.14, "H0": 70}, exact=True)
+    info["prior"] = {"wall": "lambda omegam: 0 if omegam > 0.3 else -np.inf"}
+    info["likelihood"]["wall"] = "lambda beta: 0 if beta < 3.25 else -np.inf"
+    results = sample_pdfs(folder, info, tmp_path, params="c", ess=600, **QUICK)
+    sample, allowed = load_model(on_pdf_peaks(info, folder))[1].sample, (OMEGAM > 0.3) * 1.0
+    allowed *= np.clip((3.25 - BETA) / 0.05 + 0.5, 0, 1)  # the wall halves a cell
+    for index, shift in enumerate(pdf_sets(fits, 3, ["c"]).shifts):
+        for name, grid in [("omegam", OMEGAM), ("beta", BETA)]:
+            mean, std = mean_and_std(grid, allowed * on_grid(sample, shift))
+            assert results.of(name, "mean")[index] == pytest.approx(mean, abs=0.12 * std)
+
+
+def test_a_pickled_model_gives_the_same_pool(fits, folder, run):
+    """As it must for workers that are spawned, although a lambda cannot be pickled."""
+    info = run({"alpha": 0.14, "twice": {"derived": "lambda beta: 2 * beta"}})
+    model, sets = RunModel(on_pdf_peaks(info, folder)), pdf_sets(fits, 3, ["c"])
+    first = model.posteriors(sets, 100, 1)
+    second = pickle.loads(pickle.dumps(model)).posteriors(sets, 100, 1)
+    assert np.array_equal(first.pool.log_weight, pickle.loads(pickle.dumps(second)).pool.log_weight)
 
 
 def test_15_and_19_points_agree(folder, run, tmp_path):

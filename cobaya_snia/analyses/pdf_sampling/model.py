@@ -1,45 +1,43 @@
-"""A user's Cobaya model, with its supernova likelihood left for the sets to supply."""
+"""A user's posterior, with its supernova term left for the sets to supply."""
 
 from dataclasses import replace
-from functools import cached_property
-from itertools import compress
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from cobaya.model import Model
-from cobaya.sampler import get_sampler
 
-from ...components.background import Background
-from ...components.supernovae.likelihood import SupernovaLikelihood
+from ...components.posterior import posterior_of
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.inference.statistics import thin
-from ...core.supernovae.pdf_sampling.likelihood import SetLikelihood
+from ...core.inference.posterior import Posterior
+from ...core.inference.sampler.peak import rough_samples
 from ...core.supernovae.pdf_sampling.points import Sets
-from ...core.supernovae.pdf_sampling.pool import Batch, Points, grow_pool
+from ...core.supernovae.pdf_sampling.pool import Batch, grow_pool
 from ...core.supernovae.pdf_sampling.posteriors import Posteriors
+from ...core.supernovae.pdf_sampling.term import SetTerm
 from ...core.supernovae.population import condition, fit_population
 from ...files.chains import Info
 from ..parallel import on_main_rank, run_batch
-from ..runs import Listener, load_model, quiet_cobaya
+from ..runs import load_model
 
-PILOT = {"Rminus1_stop": 0.3, "Rminus1_cl_stop": 10, "measure_speeds": False, "max_tries": 1e5}
 WIDE = 2.0  # mag; offsets are integrated analytically if their prior is flat this far either way
 
 
 class RunModel:
-    """The priors, theory and other probes of a run. A pickled copy loads them again."""
+    """The priors, theory and other probes of a run. A pickled copy loads them again.
+
+    `drawn` names the sampled offsets that need no sampling, since they are Gaussian.
+    """
 
     def __init__(self, info: Info, seed: int = 0, name: str = "The run") -> None:
-        self._info, self._seed, self._name = info, seed, name
-        model, like = self._loaded
-        self.kernel, self.sample, self.exact = like.kernel, like.sample, like.exact
+        self._info, self._seed = info, seed
+        model, like = load_model(info, name)
+        self.term, self.kernel, self.sample = like.term, like.kernel, like.sample
         self.info, self._widths = model.info(), like.population_widths
         self.supernova_name = next(key for key, each in model.likelihood.items() if each is like)
-        self.sampled = list(model.parameterization.sampled_params())
-        derived = list(model.parameterization.derived_params())
-        self._kept = [not name.startswith("chi2__") for name in derived]  # sums by type
-        self.derived = list(compress(derived, self._kept))
+        self._posterior = posterior = posterior_of(model)
+        self.sampled, derived = posterior.names, model.parameterization.derived_params()
+        self.derived = [name for name in derived if not name.startswith("chi2__")]  # sums by type
         self.names = [
             *self.sampled,
             *self.derived,
@@ -47,102 +45,68 @@ class RunModel:
             *(f"chi2__{name}" for name in model.likelihood),
             *("minuslogprior", "chi2"),
         ]
-        self._offsets = [name + like.suffix for name in like.kernel.offset_names]
-        self._marginalised = like.offsets == "marginalize"
-        self.drawn: list[str] = []
+        self._start = on_main_rank(lambda: rough_samples(posterior, seed))
+        self.drawn = self.term.offset_names if self._are_offsets_free() else []
 
-        coefficients = {name + like.suffix for name in like.kernel.names}
         inputs = model.parameterization.sampled_input_dependence()
-        shared = [name for name in self.sampled if coefficients & {name, *inputs[name]}]
-        self.shared = len(shared)
-        self._order = [*shared, *(name for name in self.sampled if name not in shared)]
+        shared = [p for p in self.sampled if {p, *inputs[p]} & set(self.term.coefficient_names)]
+        others = [p for p in self.sampled if p not in (*shared, *self.drawn)]
+        self._shared, self._places = len(shared), [*map(self.sampled.index, shared + others)]
+        if not self._places:
+            raise InputError(f"{name} samples no parameter besides the offsets.")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("_loaded", "info")}
+        return {
+            key: value
+            for key, value in vars(self).items()
+            if key not in ("_posterior", "_rest", "info")
+        }
 
     @cached_property
-    def _loaded(self) -> tuple[Model, SupernovaLikelihood]:
-        return load_model(self._info, self._name)
+    def _posterior(self) -> Posterior:
+        return posterior_of(load_model(self._info)[0])
+
+    @cached_property
+    def _rest(self) -> Posterior:
+        """The posterior without the supernovae."""
+        absent = 0.0, dict.fromkeys(self.term.derived_names, np.nan)
+        terms = {**self._posterior.terms, self.supernova_name: lambda *_: absent}
+        return replace(self._posterior, terms=terms)
 
     def posteriors(self, sets: Sets, ess: int, workers: int | None) -> Posteriors:
         """Sample this model for every set of shifts to its supernovae."""
-        start = self.start
-        likelihood = SetLikelihood(
-            self.kernel, self._conditioned(sets), self._marginalised or bool(self.drawn)
-        )
-        rng = np.random.default_rng([self._seed, 0])
-        pool = grow_pool(likelihood, self, start, ess, rng, exact=self.exact, batch=batch(workers))
+        term = SetTerm(self.term, self._conditioned(sets), self.drawn == self.term.offset_names)
+        evaluate, start = partial(self._evaluate, term), self._start[:, self._places]
+        pool = grow_pool(term, evaluate, start, self._shared, ess, self._seed, batch(workers))
         return Posteriors(pool, self.names, self.drawn, self._seed)
-
-    @cached_property
-    def start(self) -> Array:
-        """A short chain on the unshifted sample. It shows, too, which offsets need no sampling."""
-        chain = on_main_rank(self._pilot)
-        self._template = chain[-1]
-        if not self._marginalised and self._are_offsets_free():
-            self.drawn = self._offsets
-        self._places = [self.sampled.index(name) for name in self._order if name not in self.drawn]
-        if not self._places:
-            raise InputError(f"{self._name} samples no parameter besides the offsets.")
-        return chain[:, self._places]
-
-    def _pilot(self) -> Array:
-        model = self._loaded[0]
-        knows_curvature = any(isinstance(each, Background) for each in model.theory.values())
-        options = PILOT | {"seed": self._seed, "covmat": "auto" if knows_curvature else None}
-        with quiet_cobaya(self._name):
-            sampler = get_sampler({"mcmc": options}, model)
-            sampler.run()
-            chain = sampler.samples(skip_samples=0.4)
-        return chain[self.sampled].to_numpy()[thin(chain["weight"].to_numpy(), 4000)[0]]
 
     def _are_offsets_free(self) -> bool:
         """Whether all are sampled, under wide flat priors, and nothing else depends on them."""
-        if not set(self._offsets) <= set(self.sampled):
+        if not (offsets := set(self.term.offset_names)) <= set(self.sampled):
             return False
-        steps = np.eye(len(self.sampled))[[self.sampled.index(name) for name in self._offsets]]
-        tried = self._template + WIDE * np.vstack([0 * steps[:1], steps, -steps])
-        found = self._evaluate(tried, with_offsets=False)
-        others = found.columns[:, len(self.sampled) :]
-        seen = np.column_stack([found.log_rest, found.coefficients, found.moduli, others])
-        return np.allclose(seen, seen[0], rtol=1e-12, atol=0, equal_nan=True)
+        steps = WIDE * np.eye(len(self.sampled))[np.isin(self.sampled, list(offsets))]
+        point = self._rest.priors.from_normal(self._start[:1])
+        others = [name for name in (*self.names, *self.term.names) if name not in offsets]
+        seen = self._rest.evaluate(np.r_[point, point + steps, point - steps], others)
+        return np.allclose(seen, seen[0], rtol=1e-8, equal_nan=True)  # rows round differently
 
-    def __call__(self, points: Array) -> Points:
-        full = np.tile(self._template, (len(points), 1))
-        full[:, self._places] = points
-        return self._evaluate(full, with_offsets=not (self._marginalised or self.drawn))
+    def _evaluate(self, term: SetTerm, y: Array) -> tuple[Array, ...]:
+        """The pool's `Evaluate`.
 
-    def _evaluate(self, points: Array, with_offsets: bool) -> Points:
-        (model, like), kernel = self._loaded, self.kernel
-        listener = Listener(like)
-        log_rest = np.full(len(points), -np.inf)
-        columns = np.zeros((len(points), len(self.names)))
-        distances = np.ones((len(points), len(kernel.redshifts)))
-        coefficients = np.zeros((len(points), len(kernel.names)))
-        offsets = np.zeros((len(points), 0 if self._marginalised else len(self._offsets)))
-        with quiet_cobaya(self._name):
-            for row, point in enumerate(points):
-                found = model.logposterior(point, cached=False)  # so that the listener is asked
-                if found.logpost > -np.inf:
-                    log_rest[row] = found.logpost
-                    distances_at, coefficients[row], offsets[row] = listener.heard
-                    distances[row] = distances_at(kernel.redshifts)
-                    columns[row] = [
-                        *(*point, *compress(found.derived, self._kept)),
-                        *(-each for each in found.logpriors),
-                        *(-2 * each for each in found.loglikes),
-                        *(-found.logprior, -2 * found.loglike),
-                    ]
-        moduli = kernel.moduli(distances)
-        if not np.isfinite(moduli).all():
-            raise InputError(f"The distances given to {self.sample.label} are not all positive.")
-        if (known := self.sample.calibrator_mu) is not None:
-            moduli = np.where(np.isnan(known), moduli, known)
-        if with_offsets:
-            moduli += offsets @ kernel.offset_columns.T
-        for name, offset in zip(self.drawn, offsets.T, strict=False):
-            columns[:, self.names.index(name)] -= offset  # leaves M less M_B
-        return Points(log_rest, coefficients, moduli, columns)
+        A point that is ruled out stands on another of its group, or else on a walker that ends
+        the batch, to keep the arrays whole.
+        """
+        normal = np.tile(self._start[0], (y[..., 0].size + 1, 1))
+        normal[:-1, self._places] = y.reshape(-1, y.shape[2])
+        rows, columns, sky = self._rest.solve(self._rest.priors.from_normal(normal))
+        allowed = self._rest.complete(columns, sky, self.names)
+        places: Any = np.full(len(normal), -1)
+        places[rows[allowed]] = np.flatnonzero(allowed)
+        places = places[:-1].reshape(y.shape[:2])
+        groups = np.where(places < 0, places.max(axis=1, keepdims=True), places) % len(rows)
+        logs = (columns["minuslogprior__0"] - columns["minuslogpost"])[groups] - np.vecdot(y, y) / 2
+        kept = np.array([columns[name] for name in self.names]).take(groups.T, axis=1)
+        return np.where(places < 0, -np.inf, logs).T.copy(), kept, *term(columns, sky, groups)
 
     def _conditioned(self, sets: Sets) -> Sets:
         """Under `hierarchical`, shifts shrink as values do, with the populations held fixed."""

@@ -2,21 +2,21 @@
 
 The sets lie many σ apart, so the pool grows in rounds, each aimed at the sets whose effective
 sample size is still short. Every point is weighted against all the rounds' proposals together
-(Cornuet et al. 2012).
+(Cornuet et al. 2012). Points are the unit Gaussian deviates y that the sampler works on.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, Protocol
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ...arrays import Array, Indices
 from ...errors import InputError
-from ...inference.statistics import effective_size, moments
-from .likelihood import SetLikelihood, Terms, join_groups
-from .proposal import Mixture, fit_mixture
+from ...inference.sampler.mixture import Mixture, fit_mixture
+from ...inference.statistics import effective_size
+from .term import Parts, SetTerm
 
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 80
 MOST_BYTES = 1.5e9  # of the pool, which is held twice while it grows
@@ -24,30 +24,17 @@ WATCHED = 120  # the sets that steer a round
 BLOCK = 50  # groups, or sets, in one task
 
 Batch = Callable[[Callable[[Any], Any], Sequence[Any], str], list[Any]]  # a map, and its title
-
-
-@dataclass(frozen=True, eq=False)
-class Points:
-    """What a model makes of some points, one a row, apart from the supernova likelihood."""
-
-    log_rest: Array  # the prior and the other probes; -inf where they rule a point out
-    coefficients: Array
-    moduli: Array  # with the offsets added, unless they are integrated out
-    columns: Array  # whatever the caller wants kept
-
-
-class Model(Protocol):
-    shared: int  # the first so many parameters fix α and β
-
-    def __call__(self, points: Array) -> Points: ...
+# From (groups, rows, d) points to: ln of the density in y without the supernovae, columns to
+# keep, and the fields of `Parts`
+Evaluate = Callable[[Array], Sequence[Array]]
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
     """Points as (rows, groups). Groups are independent, and their rows share α and β."""
 
-    likelihood: SetLikelihood
-    terms: Terms
+    term: SetTerm
+    parts: Parts
     columns: Array  # (columns, rows, groups)
     log_weight: Array  # of the unshifted sample
     floor: float  # a set's weights below this may be rounded at random, to 0 or to the floor
@@ -61,7 +48,7 @@ class Pool:
 
         The `level` largest weights are made equal.
         """
-        logs = self._logs - 0.5 * self.likelihood.chi2(self.terms, index)
+        logs = self._logs - 0.5 * self.term.chi2(self.parts, index)
         if level:
             logs = logs.clip(max=np.partition(logs.ravel(), -level)[-level])
         logs -= (top := logs.max())
@@ -77,54 +64,38 @@ class Pool:
         return 1 / (1 / effective_size(weights.sum(axis=0)) + self.floor)
 
 
-def in_turn(function: Callable[[Any], Any], tasks: Sequence[Any], _: str) -> list[Any]:
-    return [function(task) for task in tasks]
-
-
 def blocks(count: int, most: int = 1000) -> list[Indices]:
     """The same tasks whatever the number of workers, so that results are the same too."""
     return np.array_split(np.arange(count), min(-(-count // BLOCK), most))
 
 
 def grow_pool(
-    likelihood: SetLikelihood,
-    model: Model,
-    start: Array,
-    ess: int,
-    rng: np.random.Generator,
-    *,
-    exact: bool = False,
-    batch: Batch = in_turn,
+    term: SetTerm, evaluate: Evaluate, start: Array, shared: int, ess: int, seed: int, batch: Batch
 ) -> Pool:
-    """Sample until each set has `ess` effective samples. `start` is roughly one set's posterior."""
-    centre, covariance = moments(start, np.ones(len(start)))
-    root = np.linalg.cholesky(covariance)
-    quick = not exact and _tabulate(likelihood, model(start[:: len(start) // 100 + 1]))
-    rows = 6 if quick else 24  # an exact Gram matrix is dear, so more points share it
-    evaluate = partial(_evaluate, likelihood, model, model(start[-1:]))
+    """Sample until each set has `ess` effective samples.
 
-    count = len(likelihood.sets)
-    odds = likelihood.sets.weights**-2.0  # the sets of least weight lie furthest out
+    `start` is roughly one set's posterior. The first `shared` parameters fix α and β.
+    """
+    rows = 6 if term.patch else 24  # an exact Gram matrix is dear, so more points share it
+    rng, count = np.random.default_rng([seed, 0]), len(term.sets)
+    odds = term.sets.weights**-2.0  # the sets of least weight lie furthest out
     watched = rng.choice(count, min(count, WATCHED), replace=False, p=odds / odds.sum())
-    candidates, aim = np.linalg.solve(root, (start - centre).T).T, np.ones(len(start))
+    proposal = fit_mixture(start, np.ones(len(start)), rng).widened()
     proposals: list[tuple[int, Mixture]] = []
-    white, density = np.empty((rows, 0, len(centre))), np.empty((rows, 0))
-    kept: list[tuple[Terms, Array, Array]] = []
+    points, density = np.empty((0, rows, start.shape[1])), np.empty((0, rows))
+    kept: list[Sequence[Array]] = []
     groups = least = max(ess // 4, 100)
     for number in range(1, MOST_ROUNDS + 1):
-        proposal = fit_mixture(candidates, aim, rng).widened()
-        fresh = proposal.draw(rows, groups, model.shared, rng)
-        if quick:  # the table follows the sets
-            _tabulate(likelihood, model(centre + fresh[0, :100] @ root.T))
+        fresh = _draw(proposal, groups, rows, shared, rng)
         proposals.append((groups, proposal))
-        density = np.hstack([density + _density(proposals[-1:], white), _density(proposals, fresh)])
-        white = np.concatenate([white, fresh], axis=1)
-        tasks = [centre + fresh[:, block] @ root.T for block in blocks(groups)]
+        density += _density(proposals[-1:], points)
+        points, density = np.r_[points, fresh], np.r_[density, _density(proposals, fresh)]
+        tasks = [fresh[block] for block in blocks(groups)]
         kept += batch(evaluate, tasks, f"Sampling, round {number}")
-        kept = [_join(kept)]
-        terms, columns, log_rest = kept[0]
-        log_weight = log_rest - (terms.base + terms.fisher) / 2 - np.log(density)
-        pool = Pool(likelihood, terms, columns, log_weight, 0.1 / ess)
+        kept = [[np.concatenate(each, axis=-1) for each in zip(*kept, strict=True)]]
+        (log_rest, columns), parts = kept[0][:2], Parts(*kept[0][2:])
+        log_weight = log_rest - (parts.base + parts.fisher) / 2 - np.log(density.T)
+        pool = Pool(term, parts, columns, log_weight, 0.1 / ess)
 
         sizes = pool.sizes(watched)
         if sizes.min() >= ess and number >= FEWEST_ROUNDS:
@@ -133,56 +104,47 @@ def grow_pool(
                 return pool
             watched = np.argsort(every)[:WATCHED]
             sizes = every[watched]
-        if sum(part.nbytes for part in [*vars(terms).values(), columns, white]) > MOST_BYTES:
+        if sum(each.nbytes for each in kept[0]) > MOST_BYTES:
             break
-        candidates, aim = white.reshape(-1, len(centre)), _aim(pool, watched, sizes, ess)
+        aim = _aim(pool, watched, sizes, ess).T.ravel()
+        proposal = fit_mixture(points.reshape(len(aim), -1), aim, rng, support=2).widened()
         found = sizes.min() > 8  # until then, small rounds walk out towards the furthest sets
-        needed = found * white.shape[1] * (ess / sizes.min() - 1)
-        groups = int(max(least, min(needed / 4, white.shape[1] / 2)))
+        needed = found * len(points) * (ess / sizes.min() - 1)
+        groups = int(max(least, min(needed / 4, len(points) / 2)))
     raise InputError(
         f"After {log_weight.size:,} points, one set has only {sizes.min():.0f} of the {ess} "
         "effective samples asked for. Lower ess or n, or fix parameters that no probe constrains."
     )
 
 
-def _tabulate(likelihood: SetLikelihood, typical: Points) -> bool:
-    rows = np.flatnonzero(np.isfinite(typical.log_rest))
-    return len(rows) > 10 and likelihood.tabulate(
-        typical.coefficients[rows], typical.moduli[rows].mean(axis=0)
-    )
+def _draw(mixture: Mixture, groups: int, rows: int, shared: int, rng: np.random.Generator) -> Array:
+    """(groups, rows, d): draws of which each group has its first `shared` parameters in common."""
+    if not shared:
+        return mixture.draw(groups * rows, rng).reshape(groups, rows, -1)
+    head = Mixture(mixture.shares, mixture.means[:, :shared], mixture.roots[:, :shared, :shared])
+    common = head.draw(groups, rng)[:, None]
+    claims = head.parts(common[:, 0]).T[:, None]
+    chosen = (claims + rng.gumbel(size=(groups, rows, len(head.shares)))).argmax(axis=2)
+    normal = rng.standard_normal((groups, rows, mixture.means.shape[1], 1))
+    offsets = (common - head.means[chosen])[..., None]
+    normal[:, :, :shared] = np.linalg.inv(head.roots)[chosen] @ offsets
+    points = mixture.means[chosen] + (mixture.roots[chosen] @ normal)[..., 0]
+    points[..., :shared] = common
+    return points
 
 
-def _density(proposals: list[tuple[int, Mixture]], white: Array) -> Array:
-    flat = white.reshape(-1, white.shape[2])
-    total = sum(groups * proposal.density(flat) for groups, proposal in proposals)
-    return np.reshape(total, white.shape[:2])
+def _density(proposals: list[tuple[int, Mixture]], points: Array) -> Array:
+    flat = points.reshape(-1, points.shape[2])
+    total = sum(groups * np.exp(proposal.log_density(flat)) for groups, proposal in proposals)
+    return np.reshape(total, points.shape[:2])
 
 
 def _aim(pool: Pool, watched: Indices, sizes: Array, ess: int) -> Array:
     """The posteriors of the sets that are short, and most of all those that are furthest short."""
     goal = 1.15 * max(ess, sizes.min())
-    aim = np.zeros(pool.log_weight.size)
+    aim = np.zeros(pool.log_weight.shape)
     for index, size in zip(watched[sizes < goal], sizes[sizes < goal], strict=True):
         # The few best points of a distant set would say nothing of its shape.
         weights = pool.weights(index, level=50 if size < 50 else 0)[0]
-        aim += (goal - size) / (size + 0.2 * goal) * weights.ravel()
+        aim += (goal - size) / (size + 0.2 * goal) * weights
     return aim
-
-
-def _evaluate(
-    likelihood: SetLikelihood, model: Model, spare: Points, block: Array
-) -> tuple[Terms, Array, Array]:
-    """Rows that are ruled out borrow another's values, to keep the arrays whole."""
-    parts = []
-    for group in block.transpose(1, 0, 2):
-        points = model(group)
-        allowed = np.isfinite(points.log_rest)
-        donor, row = (points, allowed.argmax()) if allowed.any() else (spare, 0)
-        moduli = np.where(allowed[:, None], points.moduli, donor.moduli[row])
-        parts.append((likelihood.terms(donor.coefficients[row], moduli), points))
-    return _join([(t, p.columns.T[..., None], p.log_rest[:, None]) for t, p in parts])
-
-
-def _join(parts: list[tuple[Terms, Array, Array]]) -> tuple[Terms, Array, Array]:
-    terms, columns, log_rest = zip(*parts, strict=True)
-    return Terms.join(terms), join_groups(columns), join_groups(log_rest)

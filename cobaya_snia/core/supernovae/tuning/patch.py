@@ -7,6 +7,7 @@ is too large.
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
@@ -55,12 +56,8 @@ class Patch:
     @classmethod
     def unchecked(cls, model: LinearModel, given: int) -> Self:
         """`LinearModel.quadratic`, which answers everywhere but is right only near its centre."""
-
-        def constant(_: Array, rows: Array) -> Gram:
-            return sandwich(rows, model.quadratic), model.logdet
-
         everywhere = Region(model.centre, 1e30 * np.eye(len(model.centre)))
-        return cls(model, given, everywhere, constant, 0 * model.gram)
+        return cls(model, given, everywhere, partial(_constant, model), 0 * model.gram)
 
     def evaluate(self, at_nodes: Array, inputs: Sequence[Any]) -> Value:
         """The likelihood, from D_A at the series' nodes, and the coefficients and amplitudes.
@@ -97,6 +94,10 @@ class Patch:
         rows = both[..., : self._start].reshape(both.shape[:-1] + self._rows)
         point = both[..., self._start : self._start + 1 + self.region.dimension]
         return self._value(*self.surrogate(point, rows))
+
+
+def _constant(model: LinearModel, _: Array, rows: Array) -> Gram:
+    return sandwich(rows, model.quadratic), model.logdet
 
 
 def build_patch(centre: Centre, given: int, radii: Sequence[float]) -> Patch | None:
