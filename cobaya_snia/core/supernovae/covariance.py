@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from ..arrays import Array
-from .sample import COLOUR, STRETCH, Blocks, Modes, Sample
+from .sample import COLOUR, MAG, STRETCH, Blocks, Modes, Sample
 
 Gram = tuple[Array, float]  # Aᵀ C⁻¹ A, and ln det C
 
@@ -75,11 +75,11 @@ class Covariance:
         return (columns - modes @ amplitudes) / variances
 
     def shared_slope(self, weights: Array, pulls: Array) -> Array:
-        """(3, N): half the derivative of pullsᵀ S pulls by each weight, for the systematics S."""
+        """(2, N): half the derivative of pullsᵀ S pulls by α and -β, for the systematics S."""
         slope, amplitudes = np.zeros_like(weights), pulls @ self.modes(weights)
         for i, shift in self._shifts.items():
             slope[i] = pulls * (shift @ amplitudes)
-        return slope
+        return slope[1:]
 
 
 class DenseCovariance(Covariance):
@@ -132,15 +132,17 @@ class DenseCovariance(Covariance):
         return lapack.dpftrs(self._size, self._factor(weights), columns)[0]
 
     def shared_slope(self, weights: Array, pulls: Array) -> Array:
-        def pooled(values: Array) -> Array:
-            return values.mean(1, keepdims=True) + 0 * values if self.symmetrised else values
-
-        products, weighted = np.zeros_like(weights), pooled(weights) * pulls
+        slope, forms = np.zeros_like(weights), np.zeros((3, 3))
         for (i, j), block in self.blocks.items():
-            products[i] += block @ weighted[j]
+            if (i, j) == (MAG, MAG):
+                continue
+            if self.symmetrised:  # only the mean of each weight enters
+                forms[i, j] = forms[j, i] = pulls @ blas.dsymv(1.0, block.T, pulls) / self._size
+                continue
+            slope[i] += block @ (weights[j] * pulls)
             if i != j:
-                products[j] += weighted[i] @ block
-        return pooled(products * pulls)
+                slope[j] += (weights[i] * pulls) @ block
+        return slope[1:] * pulls + forms[1:] @ weights.mean(1, keepdims=True)
 
     def _systematics(self, weights: Array) -> Array:
         if self.symmetrised or (weights == weights[:, :1]).all():

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from ...arrays import Array
+from ...arrays import Array, Batch
 from ..likelihood import Kernel, Numbers
 from ..sample import Sample
 
@@ -48,6 +48,8 @@ class LinearModel:
     amplitudes) to u. Any `amplitudes` that are given stand in for the best ones at the anchor.
     """
 
+    shared: Batch | None = None  # 1 / diag(C⁻¹) - v, which helps `quadratic` to follow ln det C
+
     def __init__(
         self, kernel: Kernel, series: Series, anchor: Array, centre: Array, amplitudes: Numbers = ()
     ) -> None:
@@ -66,12 +68,13 @@ class LinearModel:
             ]
         )
         # Move into the amplitudes what they can absorb, so that u stays small near the fit.
-        pulls = kernel.solve(centre, kernel.linear_columns).T @ columns
-        absorbed = np.linalg.solve(pulls[:, self.linear], pulls)
+        gram, self.logdet = kernel.gram(centre, columns)
+        absorbed = np.linalg.solve(gram[self.linear, self.linear], gram[self.linear])
         absorbed[:, self.linear] = 0
         absorbed[: len(amplitudes), 0] = amplitudes
-        self.columns = columns - kernel.linear_columns @ absorbed
-        self.gram, self.logdet = kernel.gram(centre, self.columns)
+        mixing = np.eye(len(gram))
+        mixing[self.linear] -= absorbed
+        self.columns, self.gram = columns @ mixing, mixing.T @ gram @ mixing
         self.shifts: Callable[[Array], Array] | None = None
         self.whole_gram, self._at_once = self.gram, 0  # with any shifts
 
@@ -150,13 +153,19 @@ class LinearModel:
             return self.gram
         pulls = kernel.solve(self.centre, self.columns[:, :1])[:, 0]
         coupling = np.einsum("nij,jn->in", errors[:, 1:], weights)
-        per_variance = (kernel.statistic != "chi2") / kernel.covariance.diagonal(weights)
+        if self.shared is None:
+            variances = kernel.covariance.diagonal(weights)
+        else:
+            variances = kernel.covariance.variances(weights) + self.shared
+        per_variance = (kernel.statistic != "chi2") / variances
         excess = per_variance - pulls**2
 
-        design = self.columns.copy()
-        design[:, own] -= kernel.by_coefficient(2 * coupling * pulls)
-        gram, _ = kernel.gram(self.centre, design)
-        slope = coupling * excess - kernel.covariance.shared_slope(weights, pulls)[1:]
+        moved = self.columns[:, own] - kernel.by_coefficient(2 * coupling * pulls)
+        gram, solved = self.gram.copy(), kernel.solve(self.centre, moved)
+        gram[:, own] = self.columns.T @ solved
+        gram[own] = gram[:, own].T
+        gram[own, own] = moved.T @ solved
+        slope = coupling * excess - kernel.covariance.shared_slope(weights, pulls)
         gram[0, own] = gram[own, 0] = self.gram[0, own] + kernel.by_coefficient(slope).sum(0)
 
         second = errors[:, 1:, 1:].T * excess - 2 * coupling * coupling[:, None] * per_variance**2
