@@ -21,8 +21,7 @@ from cobaya_snia.core.supernovae.evolution import Evolution
 from cobaya_snia.core.supernovae.likelihood import STATISTICS
 from cobaya_snia.core.supernovae.mocks.draw import Mocks
 from cobaya_snia.core.supernovae.mocks.fit import Fitter
-from cobaya_snia.core.supernovae.mocks.space import Space
-from cobaya_snia.core.supernovae.mocks.study import Analysis
+from cobaya_snia.core.supernovae.mocks.study import Analysis, flat_lcdm
 from cobaya_snia.core.supernovae.population import Population
 from cobaya_snia.core.supernovae.sample import Sample
 
@@ -79,11 +78,11 @@ def main() -> int:
             weights = np.array([np.ones_like(z), np.full_like(z, ALPHA), -beta - slope * z])
             mocks = Mocks(sample, population, weights, standardised)
             analysis = Analysis(mocks.draw(1, 0), Evolution(kind), statistic)
-            fitter = Fitter(analysis.kernel, Space.flat_lcdm(analysis.kernel))
+            fitter = Fitter(flat_lcdm(analysis.kernel))
             work, what = partial(fit_mock, analysis, fitter, mocks), f"{statistic}, {kind}"
             fits = run_batch(work, range(options.mocks), workers=options.workers, description=what)
             for name, truth in truths.items():
-                values, errors = np.array(fits)[:, :, fitter.space.names.index(name)].T
+                values, errors = np.array(fits)[:, :, fitter.posterior.names.index(name)].T
                 bias = (values.mean() - truth) / values.std()
                 covered = np.mean(abs(values - truth) < errors)
                 found = f"{values.mean():.4f} ± {values.std():.4f}"

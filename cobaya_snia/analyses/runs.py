@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from glob import escape
-from math import nan
 from pathlib import Path
 from typing import Any
 
@@ -97,19 +96,6 @@ def load_model(run_input: RunInput, name: str = "The run") -> tuple[Model, Super
             f"cobaya_snia.JLA. Its likelihoods are: {', '.join(model.likelihood)}."
         )
     return model, found[0]
-
-
-class Listener:
-    def __init__(self, likelihood: SupernovaLikelihood) -> None:
-        self._term, likelihood.term = getattr(likelihood.term, "_term", likelihood.term), self
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._term, name)
-
-    def __call__(self, params: Any, sky: Any) -> Any:
-        inputs, count = self._term.inputs(params, sky), len(self._term.coefficient_names)
-        self.heard = sky.angular, inputs[:count], inputs[count:]
-        return 0.0, dict.fromkeys(self._term.derived_names, nan)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The paper's evidence for evolution, against mocks of JLA whose α and β are constant."""
 
 import json
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,10 @@ import numpy as np
 
 from cobaya_snia import calibrate_evolution
 from cobaya_snia.analyses.parallel import on_main_rank, run_batch
+from cobaya_snia.core.inference.optimiser import Peak
 from cobaya_snia.core.supernovae.evolution import Evolution
-from cobaya_snia.core.supernovae.mocks.fit import Fit, Fitter
-from cobaya_snia.core.supernovae.mocks.space import Space
-from cobaya_snia.core.supernovae.mocks.study import Analysis, null_mocks
+from cobaya_snia.core.supernovae.mocks.fit import Fitter
+from cobaya_snia.core.supernovae.mocks.study import Analysis, flat_lcdm, null_mocks
 from cobaya_snia.core.supernovae.sample import Sample
 from cobaya_snia.files.output import write_text
 
@@ -34,7 +35,7 @@ class Scores:
     def __init__(self, sample: Sample) -> None:
         self.mocks, _ = null_mocks(sample, Evolution())
         self._analyses = [Analysis(part, Evolution(), "bayesian") for part in _parts(sample)]
-        self._fitters = [Fitter(a.kernel, Space.flat_lcdm(a.kernel)) for a in self._analyses]
+        self._fitters = [Fitter(flat_lcdm(each.kernel)) for each in self._analyses]
         self.data = _scores([fitter.best for fitter in self._fitters])
 
     def of_mock(self, number: int) -> np.ndarray:
@@ -46,11 +47,11 @@ def _parts(sample: Sample) -> list[Sample]:
     return [sample, *(sample.cut(z_min=1 - 1 / bins, z_max=1) for bins in BINNINGS)]
 
 
-def _scores(fits: list[Fit]) -> np.ndarray:
+def _scores(fits: Sequence[Peak]) -> np.ndarray:
     """One row for α and one for β, with a column for each binning."""
     full, *last = fits
-    gaps = [full.point[-2:] - fit.point[-2:] - fit.errors[-2:] for fit in last]
-    return np.transpose(gaps / full.errors[-2:])
+    gaps = [full.point[1:3] - fit.point[1:3] - fit.errors[1:3] for fit in last]
+    return np.transpose(gaps / full.errors[1:3])
 
 
 def run_all(

@@ -43,20 +43,24 @@ def normal(mean, width):
         {"dark_energy": "wcdm", "params": {"omegam": {"prior": [0.6, 1], "ref": 0.7}}},
         {"params": {"beta_1": normal(0, 0.2), "alpha_1": 0, "omegam": 0.3}, "statistic": "chi2"},
         {"offsets": "sample", "params": {"M1": normal(24.2, 0.01)}, "statistic": "hierarchical"},
+        {"use_abs_mag": True, "params": {"Mb": normal(-19.25, 0.03)}},
+        {"suffix": "_a", "params": {"alpha_1_a": {"value": "lambda beta_1_a: beta_1_a / 22"}}},
     ],
-    ids=["other probes", "a prior that bites", "fixed and Gaussian", "sampled offsets"],
+    ids=["other probes", "a prior that bites", "fixed and Gaussian", "offsets", "Mb", "a lambda"],
 )
 def test_the_fit_is_the_peak_of_the_runs_own_posterior(run, settings):
     info = run(evolution="linear", exact=True, **settings)
     study, model = RunStudy(info), get_model(info)
     names = list(model.parameterization.sampled_params())
-    rows = [study.space.names.index(name) for name in names]
+    rows = [study.posterior.names.index(name) for name in names]
+    added = np.delete(study.posterior.bounds, rows, axis=0)  # the offsets, if the run has none
     for fit in (study.data.constant, study.data.evolving):
-        assert -2 * model.logpost(fit.point[rows]) == pytest.approx(fit.minimum, abs=0.01)
+        minimum = -2 * (fit.log_prob + np.log(np.ptp(added, axis=1)).sum())
+        assert -2 * model.logpost(fit.point[rows]) == pytest.approx(minimum, abs=0.01)
     minuit = Minuit(lambda x: min(-2 * model.logpost(x), 1e9), fit.point[rows])
     minuit.errors, minuit.strategy = fit.errors[rows] / 10 + 1e-6, 0
     minuit.limits = model.prior.bounds(confidence_for_unbounded=1)
-    assert minuit.migrad().fval == pytest.approx(fit.minimum, abs=0.01)
+    assert minuit.migrad().fval == pytest.approx(minimum, abs=0.01)
 
 
 def test_the_command_writes_its_result_once(run, tmp_path, capsys):
@@ -82,7 +86,7 @@ def test_a_report_states_the_bias_beside_the_fit(run, tmp_path, evolution, name)
     fit, rng = study.data.evolving, np.random.default_rng(0)
     draws = dict(
         zip(
-            study.space.names,
+            study.posterior.names,
             rng.multivariate_normal(fit.point, fit.covariance, 2000).T,
             strict=True,
         )
@@ -108,6 +112,33 @@ def test_a_seed_gives_one_result_whatever_the_workers(run):
     assert study.fit_mock(3, 5).gain == one.mock_delta_chi2[5] != study.fit_mock(4, 5).gain
 
 
+def test_a_constant_run_may_define_a_coefficient_by_a_lambda(run):
+    info = run(params={"beta": {"value": "lambda alpha: 22 * alpha"}})
+    result = calibrate_evolution(info, mocks=19, workers=1)
+    assert list(result.shifts) == ["alpha_1", "beta_1"] and "beta_0" not in result.constant_fit
+    model, point = get_model(info), {"omegam": result.constant_fit["omegam"][0]}
+    alpha, error = result.constant_fit["alpha_0"]
+    below, top, above = (model.logpost(point | {"alpha": alpha + n * error}) for n in (-1, 0, 1))
+    assert top > below == pytest.approx(above, abs=0.1)
+
+
+def test_camb_gives_the_test_that_our_background_gives(run):
+    pytest.importorskip("camb")
+    params = {"H0": 70, "ombh2": 0.0224, "omch2": [0.01, 0.4], "omegam": {"derived": True}}
+    ours, camb = (RunStudy(run(params=params) | each) for each in ({}, {"theory": {"camb": None}}))
+    for one, other in [(ours.data, camb.data), (ours.fit_mock(0, 0), camb.fit_mock(0, 0))]:
+        assert other.gain == pytest.approx(one.gain, abs=0.01)
+        assert np.abs((other.shifts - one.shifts) / one.evolving.errors).max() < 0.02
+
+
+def test_a_fit_does_not_stop_where_dark_energy_vanishes(data):
+    """At Ωm = 1 nothing depends on w. Constant α and β fit these data with Ωm near 0.24."""
+    jla = {"dataset_file": str(data("sn_data/JLA/jla_v0only.dataset")), "evolution": "binned"}
+    theory = {"cobaya_snia.Background": {"dark_energy": "wcdm"}}
+    pair = RunStudy({"theory": theory, "likelihood": {"cobaya_snia.JLA": jla}}).data
+    assert pair.constant.point[0] < 0.4 and pair.evolving.point[0] < 0.4
+
+
 def test_errors_that_do_not_describe_the_data_are_pointed_out(run):
     result = calibrate_evolution(run(params={"alpha": 0.4}), mocks=19, workers=1)
     assert "stated errors do not describe the data" in result.notes[0]
@@ -126,7 +157,11 @@ def test_a_p_value_that_no_mock_reaches_is_given_as_a_limit():
         ({}, {"seed": -1}, "seed: -1"),
         ({"params": {"alpha": 0.14, "beta": 3.1}}, {}, "nothing can evolve"),
         ({"evolution": "linear", "params": {"beta_1": -1}}, {}, "beta_1 rule out constant"),
-        ({"params": {"beta": {"value": "lambda alpha: 22 * alpha"}}}, {}, "sampled or fixed"),
+        (
+            {"evolution": "linear", "params": {"beta_1": {"value": "lambda beta_0: beta_0 / 9"}}},
+            {},
+            "beta_1 rule out constant",
+        ),
     ],
 )
 def test_a_run_that_cannot_be_tested_is_refused(run, settings, arguments, message):
@@ -150,6 +185,6 @@ def test_a_standardised_sample_is_refused(data):
 
 
 def test_a_sample_too_small_for_its_mocks_to_be_fitted_is_refused(run, tmp_path):
-    with pytest.raises(InputError, match="3 supernovae cannot constrain this model"):
-        info = run(dataset_file=str(simulate(tmp_path, size=3)), statistic="chi2")
+    with pytest.raises(InputError, match="5 supernovae cannot constrain this model"):
+        info = run(dataset_file=str(simulate(tmp_path, size=5)), statistic="chi2")
         calibrate_evolution(info, mocks=19, workers=1)

@@ -13,8 +13,7 @@ from cobaya_snia.core.supernovae.evolution import Evolution
 from cobaya_snia.core.supernovae.likelihood import Kernel
 from cobaya_snia.core.supernovae.mocks.draw import Mocks
 from cobaya_snia.core.supernovae.mocks.fit import Fitter
-from cobaya_snia.core.supernovae.mocks.space import Space
-from cobaya_snia.core.supernovae.mocks.study import Analysis, Study, p_value
+from cobaya_snia.core.supernovae.mocks.study import Analysis, Study, flat_lcdm, p_value
 from cobaya_snia.core.supernovae.population import Population
 from cobaya_snia.files.supernovae.datasets import read_dataset
 
@@ -49,14 +48,15 @@ def test_a_mocks_fit_is_the_minimum_of_its_own_likelihood(form, statistic, evolu
     def exact(x):
         return kernel.evaluate(distances_in(Cosmology(omegam=x[0])), x[1:]).total
 
-    kept = np.r_[0, 3 : len(pair.evolving.point)]
+    kept, priors = slice(1 + len(kernel.names)), study.posterior.priors
     for fit in (pair.constant, pair.evolving):
-        assert fit.converged and fit.minimum == pytest.approx(exact(fit.point[kept]), abs=0.01)
+        minimum = 2 * (priors.log_pdf(fit.point[None])[0] - fit.log_prob)
+        assert fit.converged and minimum == pytest.approx(exact(fit.point[kept]), abs=0.01)
     minuit = Minuit(exact, pair.evolving.point[kept])
     minuit.errors = pair.evolving.errors[kept]
-    assert minuit.migrad().fval == pytest.approx(pair.evolving.minimum, abs=0.01)
+    assert minuit.migrad().fval == pytest.approx(minimum, abs=0.01)
     assert pair.evolving.errors[kept] == pytest.approx(np.array(minuit.errors), rel=0.1)
-    assert np.ptp(kernel.weights(pair.constant.point[3:]), axis=1) == pytest.approx(0, abs=1e-12)
+    assert np.ptp(kernel.weights(pair.constant.point[kept][1:]), axis=1).max() < 1e-12
 
 
 def test_evolving_beta_in_snls3_gains_about_what_was_published(data):
@@ -64,7 +64,7 @@ def test_evolving_beta_in_snls3_gains_about_what_was_published(data):
     sample = read_dataset(Path("SNLS3/snls_3rdyear.dataset"), data("sn_data/SNLS3").parent)
     pair = Study(Analysis(sample, LINEAR, "chi2")).data
     assert (pair.constant.chi2, pair.evolving.chi2) == pytest.approx((407.77, 375.68), abs=0.06)
-    assert pair.evolving.point[-1] == pytest.approx(4.85, abs=0.03)
+    assert pair.evolving.point[4] == pytest.approx(4.85, abs=0.03)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -90,11 +90,9 @@ def test_hierarchical_is_unbiased_and_covers_where_bayesian_does_not(slope):
 
     def pulls(statistic, count):
         analysis = Analysis(mocks.draw(1, 0), LINEAR, statistic)
-        fitter = Fitter(analysis.kernel, Space.flat_lcdm(analysis.kernel))
+        fitter = Fitter(flat_lcdm(analysis.kernel))
         fits = [fitter.fit(analysis.kernel_for(mocks.draw(0, number))) for number in range(count)]
-        return np.array(
-            [(f.point[[0, 3, 4, 5, 6]] - truth) / f.errors[[0, 3, 4, 5, 6]] for f in fits]
-        )
+        return np.array([(fit.point[:5] - truth) / fit.errors[:5] for fit in fits])
 
     found = pulls("hierarchical", count)
     assert np.abs(found.mean(0)).max() < 3 / np.sqrt(count)

@@ -1,7 +1,6 @@
 """The figure and the printed summary of a calibrated test for evolution."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,15 +11,13 @@ from matplotlib.ticker import MaxNLocator
 from scipy.special import chdtr
 
 from ..report import Cell, Table, colour, interval, panels
-
-if TYPE_CHECKING:
-    from .calibration import EvolutionTest, Shift
+from .result import EvolutionTest, Shift
 
 MOCKS, DATA = colour(0), colour(1)
 NAIVE = {"color": "black", "linestyle": "--", "linewidth": 1}
 
 
-def calibration_text(result: "EvolutionTest") -> str:
+def calibration_text(result: EvolutionTest) -> str:
     """What `cobaya-snia test-evolution` prints."""
     rows: list[list[Cell | str]] = [
         [
@@ -45,7 +42,7 @@ def calibration_text(result: "EvolutionTest") -> str:
     return "\n".join(lines + result.notes)
 
 
-def calibration_figure(result: "EvolutionTest") -> Figure:
+def calibration_figure(result: EvolutionTest) -> Figure:
     """The shifts of α and of β, and Δχ², in the data and in the mocks."""
     groups = {
         symbol: shifts
@@ -90,7 +87,7 @@ def plot_mocks(ax: Axes, mocks: Sequence[float], data: float, label: str) -> Non
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
 
 
-def _plot_bins(ax: Axes, symbol: str, shifts: dict[str, "Shift"]) -> None:
+def _plot_bins(ax: Axes, symbol: str, shifts: dict[str, Shift]) -> None:
     bins = np.array([int(name.rpartition("bin")[2]) for name in shifts])
     for level in (0.68, 0.95):
         edges = [(1 - level) / 2, (1 + level) / 2]
@@ -103,7 +100,7 @@ def _plot_bins(ax: Axes, symbol: str, shifts: dict[str, "Shift"]) -> None:
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
 
 
-def _caption(result: "EvolutionTest") -> str:
+def _caption(result: EvolutionTest) -> str:
     others = len(result.likelihoods) - 1
     probes = f" and {others} other probe{'s' * (others > 1)}" if others else ""
     return f"Data: {result.dataset}{probes}, {result.statistic} statistic."

@@ -1,22 +1,31 @@
 """A Cobaya run as a `Study`: its own data, statistic, cosmological model, priors and probes."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from cobaya.model import Model
 
-from ...components.supernovae.likelihood import SupernovaLikelihood
-from ...core.arrays import Array
+from ...components.posterior import posterior_of
 from ...core.errors import InputError
+from ...core.inference.posterior import Posterior
+from ...core.inference.priors import Priors
 from ...core.supernovae.evolution import Evolution
-from ...core.supernovae.mocks.space import Space
+from ...core.supernovae.likelihood import Kernel
 from ...core.supernovae.mocks.study import Analysis, Study
-from ...core.supernovae.tuning.linear_model import Series
+from ...core.supernovae.mocks.subspace import TERM, term_of
+from ...core.supernovae.term import SupernovaTerm
 from ...files.chains import Info
-from ..runs import Listener, load_model, quiet_cobaya
+from ..runs import load_model, quiet_cobaya
 
-STEP = 1e-3  # of a prior's standard deviation, for derivatives
-SLOPE_LIMIT = 50.0  # on the slopes that are added to a constant run, as in a linear one
+WIDE = (-50.0, 50.0)  # the prior of a slope or an offset that the run does not have
+
+
+class _Sloped(Evolution):
+    """Linear evolution, in which α and β at z = 0 keep the names that a constant run gave them."""
+
+    @property
+    def suffixes(self) -> list[str]:
+        return ["", "_1"]
 
 
 class RunStudy(Study):
@@ -24,79 +33,43 @@ class RunStudy(Study):
 
     def __init__(self, info: Info, name: str = "The run") -> None:
         self._arguments = info, name
-        model, likelihood = load_model(info, name)
-        self.sample, self.statistic = likelihood.sample, likelihood.kernel.statistic
-        self.likelihoods = list(model.likelihood)
-        if self.sample.standardised:
+        model, like = load_model(info, name)
+        self.likelihoods, evolution = list(model.likelihood), like.kernel.evolution
+        if like.sample.standardised:
             raise InputError(
-                f"{self.sample.label} comes already standardised, so it has no α and β to test."
+                f"{like.sample.label} comes already standardised, so it has no α and β to test."
             )
-        self.evolution = likelihood.kernel.evolution
-        if self.evolution.kind == "constant":
-            self.evolution = Evolution("linear")
+        run, suffix = posterior_of(model), like.suffix
+        others = {key: term for key, term in run.terms.items() if term is not like.term}
+        if others == run.terms:
+            raise InputError(f"{like} is a subclass, or feeds another component, so has no mocks.")
+        marginalised, fixed = like.offsets == "marginalize", dict(run.fixed)
+        offsets = [each.removesuffix(suffix) for each in like.term.offset_names]
+        offsets = offsets or like.kernel.offset_names
+        if evolution.kind == "constant":
+            fixed |= {f"{p}_1{suffix}": 0 for p in evolution.names if p + suffix in fixed}
+            evolution = _Sloped("linear")
+
+        def build(kernel: Kernel) -> Posterior:
+            term = SupernovaTerm(kernel, suffix, offsets, absolute=marginalised or like.use_abs_mag)
+            priors = dict(run.priors.given)
+            # These go last, so that CAMB meets each cosmology of a batch in a row.
+            priors |= {
+                p: priors.pop(p, WIDE) for p in term.names if p not in {*fixed, *run.defined}
+            }
+            return replace(run, priors=Priors(priors), terms=others | {TERM: term}, fixed=fixed)
+
         with quiet_cobaya(name):
-            space = _space(model, likelihood, self.evolution)
-            widths = likelihood.population_widths
-            analysis = Analysis(self.sample, self.evolution, self.statistic, widths)
-            super().__init__(analysis, space, likelihood.offsets == "marginalize")
+            analysis = Analysis(like.sample, evolution, like.statistic, like.population_widths)
+            valid = model.get_valid_point(1000, random_state=np.random.default_rng(0))[0]
+            given, names = dict(zip(run.names, valid, strict=True)), build(analysis.kernel).names
+            start = np.array([given.get(each, 0.0) for each in names])
+            super().__init__(analysis, build, start, marginalised)
+        # In results, the supernovae's parameters have no suffix, and α at z = 0 is alpha_0.
+        plain = [*Evolution(evolution.kind, evolution.edges).names, *offsets]
+        labels = dict(zip(term_of(self.posterior).names, plain, strict=True))
+        self.labels = [labels.get(each, each) for each in names]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker that is not forked builds its own, since a Cobaya model cannot be pickled."""
         return RunStudy, self._arguments
-
-
-def _space(model: Model, likelihood: SupernovaLikelihood, evolution: Evolution) -> Space:
-    kernel, provider = likelihood.kernel, model.provider
-    marginalised = likelihood.offsets == "marginalize"
-    if not marginalised and kernel.sample.calibrator_mu is not None:
-        raise InputError("offsets: a sample with calibrators can be tested only with marginalize.")
-    model.add_requirements({"angular_diameter_distance": {"z": Series(kernel.redshifts).nodes}})
-    Listener(likelihood)
-
-    # The run's name for each of the supernovae's parameters that it has
-    offsets = [] if marginalised else kernel.offset_names
-    in_run = {name: name + likelihood.suffix for name in [*offsets, *kernel.names]}
-    if kernel.evolution.kind == "constant":
-        in_run |= {f"{name}_0": in_run.pop(name) for name in kernel.names}
-    sampled = list(model.parameterization.sampled_params())
-    cosmology = [name for name in sampled if name not in in_run.values()]
-    names = [*cosmology, *kernel.offset_names, *evolution.names]
-    in_run |= {name: name for name in cosmology}
-    rows = {in_run[name]: row for row, name in enumerate(names) if name in in_run}
-    order = np.array([rows[name] for name in sampled], dtype=int)
-
-    def predict(point: Array, z: Array) -> tuple[Array, float]:
-        penalty = -2 * model.logposterior(point[order], return_derived=False).logpost
-        if not np.isfinite(penalty):
-            return z, np.inf
-        distances = provider.get_angular_diameter_distance(z)
-        if not marginalised:  # the run's offsets have H0 in them
-            shift = 5 * np.log10(provider.get_Hubble(np.zeros(1), "1/Mpc")[0]) - 25
-            distances = distances * 10 ** (shift / 5)
-        return distances, penalty
-
-    start, steps = np.zeros((2, len(names)))
-    lower, upper = np.full((2, len(names)), [[-np.inf], [np.inf]])
-    start[order] = model.get_valid_point(1000, random_state=np.random.default_rng(0))[0]
-    steps[order] = [STEP * pdf.std() for pdf in model.prior.pdf]
-    lower[order], upper[order] = model.prior.bounds(confidence_for_unbounded=1).T
-    lower, upper = lower + 1e-6 * steps, upper - 1e-6 * steps  # a theory may fail on the edge
-    fixed = model.parameterization.constant_params()
-    for name in rows.keys() - sampled:
-        if name not in fixed:
-            raise InputError(f"{name} must be sampled or fixed, not a function of others.")
-        start[rows[name]] = lower[rows[name]] = upper[rows[name]] = fixed[name]
-    for name in kernel.names if kernel.evolution.kind == "constant" else ():
-        limit = SLOPE_LIMIT * (name + likelihood.suffix in sampled)
-        lower[names.index(f"{name}_1")], upper[names.index(f"{name}_1")] = -limit, limit
-
-    # A wide prior's own starting point may be far off, and a flat one needs no derivatives.
-    own = slice(len(cosmology), None)
-    usual = np.r_[start[own][: len(kernel.offset_names)], evolution.uniform(0.1, 3)]
-    penalty = predict(start, kernel.redshifts)[1]
-    for row, value in enumerate(usual.clip(lower[own], upper[own]), own.start):
-        moved = start.copy()
-        moved[row] = value if value != start[row] else min(value + steps[row], upper[row])
-        if predict(moved, kernel.redshifts)[1] == penalty:
-            start, steps[row] = moved, 0
-    return Space(names, start, lower, upper, steps, predict)

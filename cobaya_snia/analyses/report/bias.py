@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.inference.posterior import Posterior
+from ...core.inference.priors import Priors
 from ...core.inference.statistics import moments
-from ...core.supernovae.mocks.space import Space
-from ...core.supernovae.mocks.study import Analysis, Study, to_shifts
+from ...core.supernovae.likelihood import Kernel
+from ...core.supernovae.mocks.study import Analysis, Study, flat_lcdm, to_shifts
 from .run import Run
 
 MOCKS = 32
@@ -51,20 +53,24 @@ def _bias(run: Run) -> Bias:
         sample = replace(sample, systematics=None).take(rows)
         method += f" or systematics, each of {len(sample):,} supernovae"
 
-    analysis = Analysis(sample, evolution, "bayesian")
-    space = Space.flat_lcdm(analysis.kernel)
-    names = {space.names.index(name): name + likelihood.suffix for name in evolution.names}
-    for row, name in names.items():
-        if name in run.setup.fixed:
-            space.start[row] = space.lower[row] = space.upper[row] = run.setup.fixed[name]
-        elif name not in run.varying:
-            raise InputError(f"its chains do not hold {name}")
-    study = Study(analysis, space)
+    in_run = {name: name + likelihood.suffix for name in evolution.names}
+    fixed = {name: run.setup.fixed[own] for name, own in in_run.items() if own in run.setup.fixed}
+    for name, own in in_run.items():
+        if name not in fixed and own not in run.varying:
+            raise InputError(f"its chains do not hold {own}")
+
+    def build(kernel: Kernel) -> Posterior:
+        posterior = flat_lcdm(kernel)
+        priors = {name: each for name, each in posterior.priors.given.items() if name not in fixed}
+        return replace(posterior, priors=Priors(priors), fixed=fixed)
+
+    study = Study(Analysis(sample, evolution, "bayesian"), build)
+    names = {row: in_run[name] for row, name in enumerate(study.posterior.names) if name in in_run}
     mocks = np.array([study.fit_mock(0, number).shifts for number in range(MOCKS)])
 
     # The chain's own shifts, from the constant fit that its mean and covariance imply
-    free = [row for row, name in names.items() if name in run.varying]
-    samples = np.column_stack([run[names[row]] for row in free])
+    free = list(names)
+    samples = np.column_stack([run[name] for name in names.values()])
     mean, covariance = moments(samples - study.data.constant.point[free], run.weights)
     project = to_shifts(covariance, study.contrasts[free])
     found = [project @ mean, np.sqrt(np.diag(project @ covariance).clip(0))]

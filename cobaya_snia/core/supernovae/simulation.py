@@ -69,7 +69,7 @@ def simulate_survey(
     magnitude += beta_z * colour - alpha_z * stretch + rng.normal(0, np.sqrt(scatter.variance(z)))
     true_values = np.column_stack([magnitude, stretch, colour])
 
-    values = true_values + draw_noise(errors, rng)
+    values = true_values + draw_noise(error_roots(errors), rng)
     sample = Sample(
         names=np.char.add("sim", np.char.zfill(np.arange(1, size + 1).astype(str), 6)),
         z_cmb=z,
@@ -90,11 +90,14 @@ def simulate_survey(
     return Survey(sample, true_values, log_mass)
 
 
-def draw_noise(errors: Array, rng: np.random.Generator) -> Array:
-    """One draw from each supernova's 3 x 3 covariance, which may be singular."""
+def error_roots(errors: Array) -> Array:
+    """A square root of each supernova's 3 x 3 covariance, which may be singular."""
     variances, axes = np.linalg.eigh(errors)
-    draws = np.sqrt(variances.clip(0)) * rng.standard_normal(variances.shape)
-    return np.einsum("nij,nj->ni", axes, draws)
+    return axes * np.sqrt(variances.clip(0))[:, None]
+
+
+def draw_noise(roots: Array, rng: np.random.Generator) -> Array:
+    return np.einsum("nij,nj->ni", roots, rng.standard_normal(roots.shape[:2]))
 
 
 def _calibration_modes(sample: Sample, count: int, rng: np.random.Generator) -> Modes:

@@ -9,7 +9,7 @@ from ...errors import InputError
 from ..covariance import DenseCovariance, covariance_of
 from ..population import Population
 from ..sample import MAG, Modes, Sample
-from ..simulation import draw_noise
+from ..simulation import draw_noise, error_roots
 
 
 class Mocks:
@@ -23,13 +23,13 @@ class Mocks:
     ) -> None:
         self.sample, self.population = sample, population
         self.weights, self.standardised = weights, standardised
-        self._errors, self._root = sample.errors, None
+        errors, self._root = sample.errors, None
         if isinstance(covariance := covariance_of(sample), DenseCovariance):
             # Symmetrised blocks define the systematics of m_B + α x1 - β c only, so m_B takes
             # them all. They need not be positive definite without m_B's independent noise.
             own = _independent_variance(sample.errors)
-            self._errors = sample.errors.copy()
-            self._errors[:, MAG, MAG] -= own
+            errors = sample.errors.copy()
+            errors[:, MAG, MAG] -= own
             try:
                 self._root = np.linalg.cholesky(covariance.systematics(weights) + np.diag(own))
             except np.linalg.LinAlgError:
@@ -37,13 +37,14 @@ class Mocks:
                     f"The systematics of {sample.label} are too far from positive definite to "
                     "draw mocks from. Check its matrices."
                 ) from None
+        self._noise = error_roots(errors)
 
     def draw(self, seed: int, number: int) -> Sample:
         """One mock, which does not depend on which others are drawn."""
         rng = np.random.default_rng([seed, number])
         shape = self.population.draw(rng)
         magnitude = self.standardised - (self.weights[1:].T * shape).sum(1)
-        values = np.column_stack([magnitude, shape]) + draw_noise(self._errors, rng)
+        values = np.column_stack([magnitude, shape]) + draw_noise(self._noise, rng)
         if self._root is not None:
             values[:, MAG] += self._root @ rng.standard_normal(len(values))
         elif isinstance(self.sample.systematics, Modes) and self.sample.systematics.shifts:

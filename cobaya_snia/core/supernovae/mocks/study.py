@@ -1,8 +1,8 @@
 """Evolving α and β against constant ones, in a sample and in mocks of it that do not evolve."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import null_space
@@ -10,14 +10,18 @@ from scipy.special import ndtri
 
 from ...arrays import Array
 from ...errors import InputError
+from ...inference.posterior import Posterior
 from ..covariance import covariance_of
 from ..evolution import Evolution
 from ..likelihood import Kernel
 from ..population import condition, fit_population
 from ..sample import Sample
+from ..term import SupernovaTerm, alone
 from .draw import Mocks
-from .fit import Fit, Fitter
-from .space import Space
+from .fit import Fitter, SupernovaPeak
+from .subspace import NOT_CONSTANT, Subspace
+
+Build = Callable[[Kernel], Posterior]  # around a kernel's term, as a `Fitter` needs it
 
 
 class Analysis:
@@ -45,30 +49,43 @@ class Analysis:
         return kernel
 
 
-def null_mocks(
-    sample: Sample, evolution: Evolution, space: Space | None = None, marginalised: bool = True
-) -> tuple[Mocks, Array]:
-    """Mocks whose truth is the sample's `hierarchical` fit with constant α and β; and that point.
+def flat_lcdm(kernel: Kernel) -> Posterior:
+    """The supernovae alone. A point is Ωm, the coefficients, and then the offsets."""
+    return alone(SupernovaTerm(kernel, offsets=kernel.offset_names, absolute=True))
 
-    Without a `space`, the fit is of flat ΛCDM to the supernovae alone.
-    """
+
+def null_mocks(
+    sample: Sample,
+    evolution: Evolution,
+    build: Build = flat_lcdm,
+    start: Array | None = None,
+    marginalised: bool = True,
+) -> tuple[Mocks, Array]:
+    """Mocks whose truth is the `hierarchical` fit with constant α and β; and that point."""
     population = fit_population(sample)
     kernel = Kernel(sample, evolution, "hierarchical", population=population)
-    fitter = Fitter(kernel, (space or Space.flat_lcdm(kernel)).constant(evolution), marginalised)
-    return Mocks(sample, population, *fitter.expected(fitter.best.point)), fitter.best.point
+    posterior = build(kernel)
+    fitter = Fitter(posterior, Subspace.constant(posterior), start, marginalised)
+    model = fitter.model(kernel, fitter.best.point)
+    weights = kernel.weights(model.centre)
+    if np.ptp(weights, axis=1).max() > 1e-9:  # as a function of other parameters can make them
+        defined = [name for name in fitter.term.names if name in posterior.defined]
+        raise InputError(NOT_CONSTANT.format(", ".join(defined)))
+    standardised = np.einsum("in,ni->n", weights, kernel.sample.values) - model.columns[:, 0]
+    return Mocks(sample, population, weights, standardised), fitter.best.point
 
 
 @dataclass(frozen=True, eq=False)
 class Pair:
     """One sample's fits without and with evolution."""
 
-    constant: Fit
-    evolving: Fit
+    constant: SupernovaPeak
+    evolving: SupernovaPeak
 
     @property
     def gain(self) -> float:
         """The fall in -2 ln P that evolution brings."""
-        return max(self.constant.minimum - self.evolving.minimum, 0.0)
+        return max(2 * (self.evolving.log_prob - self.constant.log_prob), 0.0)
 
     @property
     def shifts(self) -> Array:
@@ -80,21 +97,24 @@ class Study:
     """The fits of a sample, as `data`, and of mocks whose truth is its unbiased constant fit."""
 
     def __init__(
-        self, analysis: Analysis, space: Space | None = None, marginalised: bool = True
+        self,
+        analysis: Analysis,
+        build: Build = flat_lcdm,
+        start: Array | None = None,
+        marginalised: bool = True,
     ) -> None:
-        self.analysis, evolution = analysis, analysis.kernel.evolution
-        self.space = space = space or Space.flat_lcdm(analysis.kernel)
-        constant = space.constant(evolution)
+        self.analysis, self.posterior = analysis, build(analysis.kernel)
+        constant = Subspace.constant(self.posterior)
         # The combinations of the parameters that only evolution can move
-        self.contrasts = space.directions @ null_space(constant.directions.T @ space.directions)
+        self.contrasts = null_space(constant.directions.T)
         if not self.contrasts.size:
             raise InputError("The run fixes α and β, or has one bin, so nothing can evolve.")
         self.evolving_rows = np.flatnonzero(np.abs(self.contrasts).max(1) > 1e-9)
-        first = Fitter(analysis.kernel, constant, marginalised)
-        second = Fitter(analysis.kernel, replace(space, start=first.best.point), marginalised)
-        self._fitters = first, second
+        sample, evolution = analysis.sample, analysis.kernel.evolution
+        self.mocks, self.truth = null_mocks(sample, evolution, build, start, marginalised)
+        spaces = constant, None
+        self._fitters = [Fitter(self.posterior, each, self.truth, marginalised) for each in spaces]
         self.data = Pair(*(fitter.best for fitter in self._fitters))
-        self.mocks, self.truth = null_mocks(analysis.sample, evolution, space, marginalised)
 
     def fit(self, mock: Sample) -> Pair:
         kernel = self.analysis.kernel_for(mock)
