@@ -58,6 +58,7 @@ def sample_pdfs(
         results, mixture = posteriors.summarise(names, batch(workers))
 
     settings = {"n": n, "params": params, "seed": seed, "points": posteriors.pool.log_weight.size}
+    del posteriors  # the report needs its memory
     on_main_rank(lambda: write_results(output, model, settings, results, mixture, report))
     return results
 

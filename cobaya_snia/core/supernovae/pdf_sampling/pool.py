@@ -19,7 +19,7 @@ from ...inference.statistics import effective_size
 from .term import Parts, SetTerm
 
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 80
-MOST_BYTES = 1.5e9  # of the pool, which is held twice while it grows
+MOST_BYTES = 1.5e9  # of the pool, whose largest array is held twice while it grows
 WATCHED = 120  # the sets that steer a round
 BLOCK = 50  # groups, or sets, in one task
 
@@ -83,7 +83,7 @@ def grow_pool(
     proposal = fit_mixture(start, np.ones(len(start)), rng).widened()
     proposals: list[tuple[int, Mixture]] = []
     points, density = np.empty((0, rows, start.shape[1])), np.empty((0, rows))
-    kept: list[Sequence[Array]] = []
+    kept: list[Array] = []
     groups = least = max(ess // 4, 100)
     for number in range(1, MOST_ROUNDS + 1):
         fresh = _draw(proposal, groups, rows, shared, rng)
@@ -91,9 +91,8 @@ def grow_pool(
         density += _density(proposals[-1:], points)
         points, density = np.r_[points, fresh], np.r_[density, _density(proposals, fresh)]
         tasks = [fresh[block] for block in blocks(groups)]
-        kept += batch(evaluate, tasks, f"Sampling, round {number}")
-        kept = [[np.concatenate(each, axis=-1) for each in zip(*kept, strict=True)]]
-        (log_rest, columns), parts = kept[0][:2], Parts(*kept[0][2:])
+        kept = _joined(kept, batch(evaluate, tasks, f"Sampling, round {number}"))
+        (log_rest, columns), parts = kept[:2], Parts(*kept[2:])
         log_weight = log_rest - (parts.base + parts.fisher) / 2 - np.log(density.T)
         pool = Pool(term, parts, columns, log_weight, 0.1 / ess)
 
@@ -104,17 +103,24 @@ def grow_pool(
                 return pool
             watched = np.argsort(every)[:WATCHED]
             sizes = every[watched]
-        if sum(each.nbytes for each in kept[0]) > MOST_BYTES:
+        if sum(each.nbytes for each in kept) > MOST_BYTES:
             break
         aim = _aim(pool, watched, sizes, ess).T.ravel()
         proposal = fit_mixture(points.reshape(len(aim), -1), aim, rng, support=2).widened()
         found = sizes.min() > 8  # until then, small rounds walk out towards the furthest sets
         needed = found * len(points) * (ess / sizes.min() - 1)
         groups = int(max(least, min(needed / 4, len(points) / 2)))
+        del pool, parts, columns  # so that `_joined` can free them
     raise InputError(
         f"After {log_weight.size:,} points, one set has only {sizes.min():.0f} of the {ess} "
         "effective samples asked for. Lower ess or n, or fix parameters that no probe constrains."
     )
+
+
+def _joined(kept: list[Array], found: list[Sequence[Array]]) -> list[Array]:
+    """Each array with its new groups. `kept` is emptied on the way, to save memory."""
+    fields = zip(*found, strict=True)
+    return [np.concatenate((kept.pop(0), *new) if kept else new, axis=-1) for new in fields]
 
 
 def _draw(mixture: Mixture, groups: int, rows: int, shared: int, rng: np.random.Generator) -> Array:
