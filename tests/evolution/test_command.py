@@ -10,7 +10,7 @@ from cobaya.yaml import yaml_dump
 from iminuit import Minuit
 
 import yaml
-from cobaya_snia import InputError, calibrate_evolution, report, simulate
+from cobaya_snia import InputError, Supernovae, calibrate_evolution, report, simulate
 from cobaya_snia.analyses.evolution.model import RunStudy
 from cobaya_snia.cli import main
 from cobaya_snia.core.supernovae.mocks.study import p_value, significance
@@ -79,9 +79,12 @@ def test_the_command_writes_its_result_once(run, tmp_path, capsys):
     assert main(command) == 1 and "--force" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("evolution", "name"), [("linear", "beta_1"), ("binned", "beta_bin3")])
-def test_a_report_states_the_bias_beside_the_fit(run, tmp_path, evolution, name):
-    info = run(evolution=evolution)
+@pytest.mark.parametrize(
+    ("evolution", "name", "params"),
+    [("linear", "beta_1", None), ("binned", "beta_bin3", {"alpha_bin1": 0.14})],
+)
+def test_a_report_states_the_bias_beside_the_fit(run, tmp_path, evolution, name, params):
+    info = run(evolution=evolution, params=params)
     study, model = RunStudy(info), get_model(info)
     fit, rng = study.data.evolving, np.random.default_rng(0)
     draws = dict(
@@ -175,6 +178,18 @@ def test_a_peak_on_the_edge_of_an_external_prior_is_not_taken_for_a_fit(run):
         calibrate_evolution(
             info | {"prior": {"wall": "lambda omegam: 0 if omegam > 0.7 else -np.inf"}}
         )
+
+
+def test_a_subclass_that_may_compute_something_else_is_refused(run):
+    class Tempered(Supernovae):
+        def calculate(self, state, want_derived=True, **params):
+            super().calculate(state, want_derived, **params)
+            state["logp"] /= 2
+
+    info = run()
+    options = info["likelihood"]["cobaya_snia.Supernovae"] | {"class": Tempered}
+    with pytest.raises(InputError, match="is a subclass"):
+        calibrate_evolution(info | {"likelihood": {"tempered": options}})
 
 
 def test_a_standardised_sample_is_refused(data):

@@ -1,5 +1,6 @@
 """Mocks, and their quick fits against a general minimiser on the exact likelihood."""
 
+import pickle
 from dataclasses import replace
 from pathlib import Path
 
@@ -57,6 +58,12 @@ def test_a_mocks_fit_is_the_minimum_of_its_own_likelihood(form, statistic, evolu
     assert minuit.migrad().fval == pytest.approx(minimum, abs=0.01)
     assert pair.evolving.errors[kept] == pytest.approx(np.array(minuit.errors), rel=0.1)
     assert np.ptp(kernel.weights(pair.constant.point[kept][1:]), axis=1).max() < 1e-12
+
+
+def test_a_fitter_can_go_to_a_worker_that_is_not_forked():
+    fitter = Fitter(flat_lcdm(Kernel(sample_with("six", 80), LINEAR)))
+    copied = pickle.loads(pickle.dumps(fitter))
+    assert copied.fit(fitter.term.kernel).log_prob == pytest.approx(fitter.best.log_prob, abs=0.01)
 
 
 def test_evolving_beta_in_snls3_gains_about_what_was_published(data):

@@ -60,6 +60,10 @@ class Covariance:
     def diagonal(self, weights: Array) -> Array:
         return self.variances(weights) + np.square(self.modes(weights)).sum(1)
 
+    def unexplained(self, weights: Array) -> Array:
+        """What systematics add to each variance, given all other supernovae. Modes add little."""
+        return np.zeros(weights.shape[1])
+
     def gram(self, weights: Array, columns: Array) -> Gram:
         modes = self.modes(weights)
         rows = np.concatenate([modes.T, columns.T])
@@ -122,6 +126,10 @@ class DenseCovariance(Covariance):
 
     def diagonal(self, weights: Array) -> Array:
         return self.variances(weights) + self._systematics(weights)[self._diagonal]
+
+    def unexplained(self, weights: Array) -> Array:
+        inverse, _ = lapack.dpftri(self._size, self._factor(weights))
+        return 1 / inverse[self._diagonal] - self.variances(weights)
 
     def gram(self, weights: Array, columns: Array) -> Gram:
         factor = self._factor(weights)

@@ -11,11 +11,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import approx_fprime
 
-from ...arrays import Array, Batch
+from ...arrays import Array
 from ...errors import InputError
 from ...inference.optimiser import LogProb, Peak, approach
 from ...inference.posterior import Posterior
-from ..covariance import DenseCovariance
 from ..likelihood import Kernel
 from ..tuning.linear_model import LinearModel
 from .subspace import TERM, Subspace, term_of
@@ -53,7 +52,7 @@ class Fitter:
         kernel, near = self.term.kernel, self._space.climb(posterior.rough.log_prob, guess)
         # These two hardly depend on the data, so every sample gets those of this one.
         model = self.model(kernel, near.point)
-        self._shared = model.shared = _shared_variances(model)
+        self._shared = model.shared = kernel.covariance.unexplained(kernel.weights(model.centre))
         self._drift = self._missing_slope(model)
         self.best = self._climb(kernel, near)
         self._at_best = copy(kernel.covariance)  # keeps its own factorisation
@@ -113,12 +112,3 @@ class Fitter:
             return kernel.value(*kernel.gram(coefficients, columns)).total
 
         return approx_fprime(model.centre, exact, 1e-7) / 2 - model.quadratic[0, model.coefficients]
-
-
-def _shared_variances(model: LinearModel) -> Batch:
-    """What systematics add to each supernova's variance, given all the others. Modes add little."""
-    covariance, weights = model.kernel.covariance, model.kernel.weights(model.centre)
-    if not isinstance(covariance, DenseCovariance):
-        return 0.0
-    inverse = covariance.solve(weights, np.eye(weights.shape[1]))
-    return 1 / inverse.diagonal() - covariance.variances(weights)
