@@ -19,23 +19,23 @@ class NotPositiveDefinite(ArithmeticError):
     pass
 
 
-def low_rank_gram(variances: Array, rows: Array, core: Array) -> Gram:
-    """The Gram matrix for C = diag(variances) + Uᵀ core⁻¹ U, by Woodbury's identity.
+def low_rank_gram(variances: Array, modes: Array, rows: Array, core: Array) -> Gram:
+    """The Gram matrix of `rows`, for C = diag(variances) + Uᵀ core⁻¹ U, by Woodbury's identity.
 
-    `rows` holds U and then Aᵀ, and is overwritten.
+    `modes` holds U, and is overwritten. The costly products are made in its precision.
     """
     if not variances.min() > 0:
         raise NotPositiveDefinite
-    rank = len(core)
-    rows *= 1 / np.sqrt(variances)
-    products = rows.dot(rows.T)
-    logdet = np.log(variances).sum()
-    if not rank:
-        return products, logdet
-    prior, posterior = _cholesky(core), _cholesky(products[:rank, :rank] + core)
-    shared = blas.dtrsm(1.0, posterior, products[:rank, rank:], lower=True)
+    scale = 1 / np.sqrt(variances)
+    rows = rows * scale
+    gram, logdet = rows.dot(rows.T), np.log(variances).sum()
+    if not len(core):
+        return gram, logdet
+    modes *= scale.astype(modes.dtype)
+    prior, posterior = _cholesky(core), _cholesky(modes.dot(modes.T) + core)
+    shared = blas.dtrsm(1.0, posterior, modes.dot(rows.T.astype(modes.dtype)), lower=True)
     logdet += 2 * np.log(posterior.diagonal() / prior.diagonal()).sum()
-    return products[rank:, rank:] - shared.T.dot(shared), logdet
+    return gram - shared.T.dot(shared), logdet
 
 
 class Covariance:
@@ -66,8 +66,7 @@ class Covariance:
 
     def gram(self, weights: Array, columns: Array) -> Gram:
         modes = self.modes(weights)
-        rows = np.concatenate([modes.T, columns.T])
-        return low_rank_gram(self.variances(weights), rows, np.eye(modes.shape[1]))
+        return low_rank_gram(self.variances(weights), modes.T, columns.T, np.eye(modes.shape[1]))
 
     def solve(self, weights: Array, columns: Array) -> Array:
         """C⁻¹ columns."""

@@ -25,8 +25,9 @@ MOST_ROUNDS = 15
 MOST_DRAWS = 50  # for each effective sample
 MISSED = 0.002  # the share of the posterior that may be out of the proposal's reach
 _HUGE = 20  # times the mean weight. Later rounds allow more, and so need more draws
-_EASY = 0.72  # a less efficient proposal must be the second in a row to cover the posterior
-_LEAN = 1.0  # later proposals fit P^(1 - this / √d) in the tails
+# A proposal that is less efficient, in up to five dimensions, must be the second in a row to cover
+_EASY = 0.72
+_LEAN = 2.2  # later proposals fit P^(1 - this / d) in the tails
 _LIGHT = 0.01  # of a typical weight
 
 
@@ -93,19 +94,21 @@ def sample(target: Target, ess: int, rng: np.random.Generator) -> Samples:
     if target.has_rough:
         logs = np.array([walkers.logs[1], target(walkers.points)[0]])
         walkers = Walkers(walkers.points, logs).cool(corrected, count, rng, target.tell)
-    walkers = Walkers(walkers.points, walkers.logs[[1, 1]], 1.0)
-
     seen, was_covered = [(walkers.points, np.full(count, 0.6))], False
+    # A posterior that needs a rough form is costly, so fewer walkers go on to check it.
+    kept = slice(None, None, 1 + count // 450 * target.has_rough)
+    walkers = Walkers(walkers.points[kept], walkers.logs[[1, 1], kept], 1.0)
     for number in range(1, MOST_ROUNDS + 1):
         target.tell(f"Fitting and checking proposal {number}")
         points, weights = map(np.concatenate, zip(*seen[-4:], strict=True))
-        proposal = Proposal(points, weights, rng, most=8 * number, support=7)
+        proposal = Proposal(points, weights, rng, most=8 * number, support=4 + target.size // 2)
         attempt = _Attempt(target, proposal, _HUGE * 1.3**number)
         attempt.draw((2 + number) * count, rng)
         # The less Gaussian the posterior, the further the walkers may have to go.
         for _ in range(min(round(2 * number / attempt.efficiency**3), 25)):
             walkers = attempt.visit(walkers.move(exact, proposal, rng))
-        is_trusted, was_covered = was_covered or attempt.efficiency > _EASY, attempt.covers()
+        is_easy = attempt.efficiency > _EASY ** max(target.size / 5, 1) ** 0.5
+        is_trusted, was_covered = was_covered or is_easy, attempt.covers()
         while is_trusted and attempt.covers():
             short = ess - attempt.efficiency * len(attempt.weights)
             if short <= 0:
@@ -163,11 +166,11 @@ class _Attempt:
         heights = np.concatenate([heights for _, _, heights in self._visits])
 
         def lean(logs: Array) -> Array:
-            return np.exp(_LEAN / self.target.size**0.5 * (heights.mean() - logs).clip(0, 15))
+            return np.exp(min(_LEAN / self.target.size, 0.5) * (heights.mean() - logs).clip(0, 15))
 
         return [
             (self._drawn(0), lean(self._drawn(1)) * capped * effective_size(capped) / capped.sum()),
-            (visits, lean(heights) * weights.clip(1, 100) ** 0.5 / 4),
+            (visits, lean(heights) * weights.clip(1, 100) ** 0.5 / 6),
         ]
 
     def renewed(self, walkers: Walkers, rng: np.random.Generator) -> Walkers:

@@ -75,7 +75,7 @@ def fit_mixture(
     size, count = points.shape[1], effective_size(weights)
     first, second = np.triu_indices(size + 1)
     components = int(np.clip(count / (support * len(first)), 1, most))
-    rows, weights = thin(weights, max(300 * components, 30 * len(first)))
+    rows, weights = thin(weights, max(300, 30 * len(first)) * components)
     weights = weights * min(count, effective_size(weights)) / weights.sum()
     mean, covariance = moments(points[rows], weights)
     root = np.linalg.cholesky(covariance + np.diag(1e-10 * covariance.diagonal() + 1e-30))

@@ -6,23 +6,22 @@ C⁻¹r met in the region, which leaves an error of second order in χ². The sm
 that this misses is fitted.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from math import comb
 from typing import cast
 
 import numpy as np
 from scipy.linalg import block_diag
 
-from ...arrays import Array
+from ...arrays import Array, Indices
 from ..covariance import DenseCovariance, Gram, low_rank_gram
 from .linear_model import LinearModel
 from .polynomial import Polynomial, leading_monomials
 from .region import Region, Surrogate
 
 LARGEST_MODES = 16
-RANKS = (24, 32, 40, 48, 56, 64, 80, 96, 128)
+RANKS = (24, 32, 40, 48, 64, 80, 96, 128)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +31,14 @@ class LowRank:
     columns: Array  # of the linear model, one a row
     variances: Polynomial  # of the inputs
     mixing: Array  # takes the inputs to the few combinations that S depends on
-    projections: Polynomial  # VᵀS and then VᵀS V, of those combinations
+    modes: Polynomial  # VᵀS, of those combinations. Single precision halves the cost of a call
+    core: Polynomial  # VᵀS V
     rank: int
 
     def gram(self, inputs: Array, variances: Array, rows: Array) -> Gram:
-        projections = self.projections(self.mixing.dot(inputs))
-        split = self.rank * len(variances)
-        stacked = np.concatenate([projections[:split], rows.dot(self.columns).ravel()])
-        core = projections[split:].reshape(self.rank, self.rank)
-        return low_rank_gram(variances, stacked.reshape(-1, len(variances)), core)
+        mixed = self.mixing.dot(inputs)
+        modes, core = (each(mixed).reshape(self.rank, -1) for each in (self.modes, self.core))
+        return low_rank_gram(variances, modes, rows.dot(self.columns), core)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,35 +64,40 @@ def nystroms(model: LinearModel, region: Region, rng: np.random.Generator) -> It
     points = region.coefficients(region.draw(60 * region.dimension, 0.7, rng))
     inputs = np.insert(points, 0, 1, axis=1)
     solutions, logdets = [], []
-    for point in points:
-        residuals = model.typical_residuals(point)
-        logdets.append(kernel.gram(point, residuals[:, :1])[1])
-        solutions.append(covariance.solve(kernel.weights(point), residuals))
+    for number, point in enumerate(points):
+        logdets.append(kernel.gram(point, model.columns[:, :1])[1])
+        if number % 3 == 0:
+            solutions.append(kernel.solve(point, model.typical_residuals(point)))
     directions = _directions(covariance, kernel.weights(region.centre), np.hstack(solutions))
 
     # The variances and S are both exactly quadratic in the coefficients.
     identity = np.eye(inputs.shape[1])
-    variances = _quadratic(lambda at: covariance.variances(kernel.weights(at)), identity)
+    monomials, nodes, at_nodes = _quadratic_nodes(identity)
+    values = [covariance.variances(kernel.weights(at)) for at in at_nodes]
+    variances = Polynomial(monomials, nodes, np.array(values))
     dependence = covariance.dependence(kernel.evolution.basis(kernel.redshifts))
     mixing = np.vstack([identity[0], dependence @ identity[1:]])
 
-    def projections(at: Array, basis: Array) -> Array:
-        shifts = basis.T @ covariance.systematics(kernel.weights(at))
-        return np.append(shifts, shifts @ basis)
+    monomials, nodes, at_nodes = _quadratic_nodes(mixing)
+    shifts = np.array(
+        [directions.T @ covariance.systematics(kernel.weights(at)) for at in at_nodes]
+    )
 
-    at_points = np.array([variances(each) for each in inputs])
+    at_points = variances(inputs)
     features, sizes = _features(inputs, mixing, np.log(at_points))
-    monomials = leading_monomials(0.3 * sizes, len(points) // 2)
+    terms = leading_monomials(0.3 * sizes, len(points) // 2)
     variables = np.hstack([inputs, np.log(at_points)]) @ features.T
     columns = np.ascontiguousarray(model.columns.T)
     to_inputs = np.vstack([np.eye(1, region.dimension + 1), np.c_[region.centre, region.axes]])
     for rank in RANKS:
-        basis = directions[:, :rank]
-        projected = _quadratic(partial(projections, basis=basis), mixing)
-        low_rank = LowRank(columns, variances, mixing, projected, basis.shape[1])
+        modes, core = shifts[:, :rank].astype(np.float32), shifts[:, :rank] @ directions[:, :rank]
+        fits = (
+            Polynomial(monomials, nodes, each.reshape(len(nodes), -1)) for each in (modes, core)
+        )
+        low_rank = LowRank(columns, variances, mixing, next(fits), next(fits), core.shape[1])
         no_rows = np.eye(1, len(columns))
         found = [low_rank.gram(*pair, no_rows)[1] for pair in zip(inputs, at_points, strict=True)]
-        missing = Polynomial(monomials, variables, np.subtract(logdets, found))
+        missing = Polynomial(terms, variables, np.subtract(logdets, found))
         yield Nystrom(low_rank, to_inputs, features, missing)
 
 
@@ -124,10 +127,12 @@ def _features(inputs: Array, mixing: Array, logs: Array) -> tuple[Array, Array]:
     return np.vstack([np.eye(1, raw.shape[1]), features]), sizes[:count] / sizes[0]
 
 
-def _quadratic(function: Callable[[Array], Array], mixing: Array) -> Polynomial:
-    """A function of the coefficients that is quadratic in `mixing @ (1, coefficients)`."""
+def _quadratic_nodes(mixing: Array) -> tuple[Indices, Array, Array]:
+    """For a quadratic in `mixing @ (1, coefficients)`: monomials, and points that determine them.
+
+    The points are given both in its own variables, and as coefficients.
+    """
     monomials = leading_monomials([0.5] * (len(mixing) - 1), comb(len(mixing) + 1, 2))
-    points = np.eye(len(mixing))[monomials].sum(0)  # one point determines each monomial
+    points = np.eye(len(mixing))[monomials].sum(0)
     points[:, 0] = 1
-    values = [function(inputs[1:]) for inputs in points @ np.linalg.pinv(mixing).T]
-    return Polynomial(monomials, points, np.array(values))
+    return monomials, points, (points @ np.linalg.pinv(mixing).T)[:, 1:]

@@ -129,7 +129,7 @@ def _first_to_pass(
         if not check.passes(surrogate):
             continue
         # Errors peak in narrow places, which show where two stand-ins disagree the most.
-        probes = region.draw(200 * region.dimension + 1, 0.3, rng)
+        probes = region.draw(min(200 * region.dimension + 1, 800), 0.3, rng)
         parts = np.array_split(probes, 1 + len(model.whole_gram) ** 2 // 3000)  # to fit in memory
         gaps = np.hstack([check.gaps(rougher, surrogate, part) for part in parts])
         check.add(probes[np.argsort(gaps)[-4 * region.dimension - 1 :]])

@@ -34,10 +34,11 @@ class Polynomial:
         design = points[:, monomials].prod(1)
         scale = np.linalg.norm(design, axis=0)
         solution = lstsq(design / scale, values, lapack_driver="gelsy")[0]
-        self._coefficients = np.ascontiguousarray((solution.T / scale).T)
+        self._coefficients = np.ascontiguousarray((solution.T / scale).T, values.dtype)
 
     def __call__(self, point: Array) -> Array:
         """The values at one point, or a row of them for each row of points."""
         if len(self._coefficients) == 1 and point.ndim == 1:
             return self._coefficients[0]
-        return np.multiply.reduce(point.T.take(self._monomials, 0)).T.dot(self._coefficients)
+        terms = np.multiply.reduce(point.T.take(self._monomials, 0), 0, self._coefficients.dtype)
+        return terms.T.dot(self._coefficients)
