@@ -19,6 +19,7 @@ class Component(Resumable):
     """A mixin, to go before Cobaya's base class, for the parts of a cosmological model."""
 
     log: Logger
+    _current_state: dict[str, Any]
     _last: tuple | None = None
     _usual: Mapping[str, tuple[float, float]] = {}  # beyond `parameters.USUAL`
 

@@ -69,7 +69,7 @@ def _from_the_run(sampler: Any, info: Mapping[str, Any], model: Model) -> tuple[
     )
     unscaled |= str(info.get("covmat")).lower() == "auto"
     is_minimizer, posterior = isinstance(sampler, Minimizer), posterior_of(model)
-    start = model.prior.reference(1000, random_state=np.random.default_rng(0))
+    start = np.array([ref.median() if hasattr(ref, "rvs") else ref for ref in model.prior.ref_pdf])
     peak = find_peak(
         posterior,
         start,
@@ -111,7 +111,12 @@ def _init(self: Any, info: Any, model: Model, output: Any = None, *args: Any, **
     _cobayas_init(self, info | options, model, output, *args, **more)
     self._updated_info |= {key: info.get(key) for key in options}  # what is stored is the user's
     if peak and isinstance(self, Minimizer):
-        self.initial_points.append(peak.point)
+        low, high = self._bounds.T
+        if len(self.initial_points) > 1:  # the peak takes the place of the last of several starts
+            self.initial_points.pop()
+        self.initial_points.append(
+            peak.point.clip(low + 1e-9 * self._scales, high - 1e-9 * self._scales)
+        )
 
 
 def _check_force_resume(cls: Any, output: Any, info: Any = None) -> None:

@@ -6,13 +6,13 @@ from cobaya.model import get_model
 
 from .common import (
     Row,
-    camb_wcdm,
     ours,
     per_call,
     per_step,
     running_chain,
     six_matrix_jla,
     starting_points,
+    stock_desi_call,
     stock_jla_call,
     stock_jla_step,
     visited,
@@ -33,7 +33,7 @@ FITS = {
 
 def supernovae(name: str, dataset: dict[str, str], targets: bool) -> Iterator[Row]:
     for fit, (options, target) in FITS.items():
-        chain = running_chain(ours({name: dataset | options}), 3000, covmat="auto")
+        chain = running_chain(ours({name: dataset | options}), 3000)
         step = per_step(chain, 4000)
         points = visited(chain, 500)
         exact = get_model(ours({name: dataset | options | {"exact": True}}))
@@ -59,14 +59,10 @@ def measure() -> Iterator[Row]:
     yield from supernovae("SNLS3", {}, targets=False)
 
     chain = running_chain(ours(dict.fromkeys(["PantheonPlus", "BAO", "CMB"]), "cpl"), 2000)
-    stock = get_model(camb_wcdm(dict.fromkeys(["sn.pantheonplus", "bao.desi_dr2"])))
-    calls = [
-        per_call(chain.model, visited(chain, 500)),
-        per_call(stock, starting_points(stock, 30)),
-    ]
     yield Row(
         "Pantheon+, DESI and CMB: call",
-        *calls,
+        per_call(chain.model, visited(chain, 500)),
+        stock_desi_call(),
         "60",
         "the peer is sn.pantheonplus and bao.desi_dr2 on CAMB",
     )

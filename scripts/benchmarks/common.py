@@ -129,6 +129,13 @@ def stock_jla_call() -> float:
 
 
 @cache
+def stock_desi_call() -> float:
+    """The time of one `logposterior` of Cobaya's Pantheon+ and DESI on CAMB."""
+    model = get_model(camb_wcdm(dict.fromkeys(["sn.pantheonplus", "bao.desi_dr2"])))
+    return per_call(model, starting_points(model, 30))
+
+
+@cache
 def stock_jla_step() -> float:
     """The time of one `mcmc` step of the same."""
     return per_step(

@@ -1,4 +1,4 @@
-"""Whole runs of `cobaya-run`, from a cold start to R - 1 < 0.01."""
+"""Whole runs of `cobaya-run`, from a cold start to R - 1 < 0.01 or 10,000 effective samples."""
 
 import os
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ def converge(info: dict[str, Any], seed: int) -> tuple[Usage, int]:
         Path(folder, "input_run.yaml").write_text(yaml_dump(info | seeded))
         usage = command("cobaya-run", "input_run.yaml", folder=folder)
         chain = Path(folder, "run.1.txt")
-        return usage, int(np.loadtxt(chain, usecols=0).sum()) if chain.exists() else 0
+        return usage, int(np.loadtxt(chain, usecols=0).sum()) if sampler == "mcmc" else 0
 
 
 def measure() -> Iterator[Row]:

@@ -32,7 +32,7 @@ def write(folder: str, size: int, modes: int, dense: bool) -> None:
 
 def call(folder: str) -> float:
     info = ours({"Supernovae": {"dataset_file": f"{folder}/survey.dataset"}})
-    chain = running_chain(info, 2000, covmat="auto")
+    chain = running_chain(info, 2000)
     return per_call(chain.model, visited(chain, 500))
 
 

@@ -89,7 +89,7 @@ def test_lambdas_and_every_kind_of_prior(info, survey):
         "H0": {"prior": {"dist": "loguniform", "a": 60, "b": 80}},
         "alpha": 0.14,
         "hrd": {"derived": "lambda H0, rdrag: H0 * rdrag / 100"},
-        "both": {"derived": "lambda sn_chi2, chi2__BAO, hrd: np.sum([sn_chi2, chi2__BAO]) * hrd"},
+        "both": {"derived": "lambda sn_chi2, chi2__BAO, hrd: np.sum([sn_chi2, chi2__BAO]) / hrd"},
     }
     priors = {
         "wall": "lambda w, wa: 0 if w + wa < 0 else -np.inf",

@@ -83,7 +83,9 @@ def test_getdist_cobaya_and_the_report_read_every_row(stored, tmp_path):
 def test_post_and_minimize_work_on_its_output(stored):
     given, found = stored
     added = {"likelihood": {"cobaya_snia.BBN": None}}
-    after = run({"output": given["output"], "post": {"suffix": "bbn", "add": added}})[1].samples()
+    after = run({"output": given["output"], "post": {"suffix": "bbn", "add": added}})[1].samples(
+        combined=True
+    )
     assert np.average(after["ombh2"], weights=after["weight"]) == pytest.approx(0.02218, abs=2e-4)
     best = run(given, minimize=True)[1].products()["minimum"]
     assert best["chi2"] == pytest.approx(found["minimum"]["chi2"], abs=0.01)
@@ -127,7 +129,10 @@ def test_a_killed_run_resumes_without_repeating_its_work(info, tmp_path, monkeyp
 def test_anyones_likelihood_with_a_prior_block_and_a_lambda():
     given = {
         "likelihood": {"mine": "lambda y: -((y - 3) ** 2) / 2"},
-        "params": {"x": {"prior": {"dist": "norm"}, "drop": True}, "y": "lambda x: 2 * x + 1"},
+        "params": {
+            "x": {"prior": {"dist": "norm", "loc": 0, "scale": 1}, "drop": True},
+            "y": "lambda x: 2 * x + 1",
+        },
         "prior": {"half": "lambda x: 0 if x > 0.8 else -np.inf"},
         "sampler": sampler(ess=2000),
     }
@@ -175,7 +180,10 @@ def test_two_ranks_give_what_one_does(stored, tmp_path):
         ({"sampler": sampler(ess="many")}, "ess: 'many' is not a number from 100"),
         ({"sampler": sampler(ess=1e9)}, "to 1,000,000"),
         ({"params": {"omegam": 0.3, "H0": 68, "ombh2": 0.022}}, "Use `evaluate`"),
-        ({"params": {"omegam": [0.001, 0.01]}}, "Only 0 of .* have any likelihood"),
+        (
+            {"prior": {"none": "lambda omegam: 0 * omegam - np.inf"}},
+            "Only 0 of .* have any likelihood",
+        ),
     ],
 )
 def test_a_mistake_is_named(blocks, cause, info):

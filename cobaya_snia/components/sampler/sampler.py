@@ -83,7 +83,7 @@ class Sampler(sampler.Sampler):
         rng = np.random.default_rng(json.loads(workers.journal.seed))
         target = importance.Target(posterior.priors, workers, posterior.rough is not posterior)
         target.tell = workers.tell
-        samples = importance.sample(target, int(self.ess), rng)
+        samples = importance.sample(target, int(self.ess), rng, workers.is_slow)
 
         workers.tell("Polishing the best fit")
         rows = pd.DataFrame(samples.table, columns=names).assign(weight=samples.weights)

@@ -20,7 +20,8 @@ class Workers:
 
     def __init__(self, posterior: Posterior, names: Sequence[str], log: Logger) -> None:
         self.posterior, self._names, self._log = posterior, names, log
-        self._at_once = 128 if isinstance(posterior.background, OneAtATime) else 4096
+        self.is_slow = isinstance(posterior.background, OneAtATime)
+        self._at_once = 128 if self.is_slow else 4096
         self.journal, self._stage, self.count = Journal(None, ""), "Starting", 0
         self._started = time.monotonic()
         self._next_word = _QUIET

@@ -2,21 +2,23 @@
 
 With the parameters in order from the widest to the narrowest,
 
-    r_k = y_k - p_k(y_1, ..., y_(k-1)),
+    r_k = t_k - p_k(u_1, ..., u_(k-1)),
 
-for least-squares polynomials p_k. The Jacobian is 1, so a density is the same in r as in y. The
-polynomials are in the priors' quantiles Φ(y), in which a ridge stays smooth up to a prior's edge.
+for least-squares polynomials p_k in the priors' quantiles u = Φ(y), in which a ridge stays smooth
+up to a prior's edge. t_k is y_k or u_k, whichever leaves r_k the more Gaussian. The map is
+triangular, so its Jacobian is the product of du/dy over the second kind.
 """
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from ...arrays import Array
 from ...supernovae.tuning.polynomial import leading_monomials
 from ..statistics import effective_size, moments, thin
 
 _MOST_TERMS = 70  # besides the linear ones
+_HOPELESS = 1e3
 _REACH = 5.0  # σ; a polynomial is held at its value there
 
 
@@ -40,19 +42,23 @@ class Bend:
         self._monomials = np.hstack([linear, curved])
         self._last = self._monomials.max(axis=0)  # the last variable of each, counting from 1
 
-        design = np.vstack([self._terms(y), y - y.mean(axis=1, keepdims=True)])
-        gram = (design * weights / weights.sum()) @ design.T
-        self._coefficients = np.zeros((size, len(self._last)))
-        for k in range(1, size):
-            used = np.append(np.flatnonzero(self._last <= k), len(self._last) + k)
-            block = gram[np.ix_(used, used)]
-            factor = np.linalg.cholesky(block + np.diag(1e-9 * block.diagonal() + 1e-30))
-            # What each leading few leave unexplained, against a price for each term
-            left = np.cumsum(factor[-1, ::-1] ** 2)[::-1][k + 1 :]
-            kept = np.argmin(np.log(left) + 5 * np.arange(len(left)) / count)
-            if left[kept] < 0.9 * left[0]:
-                head = slice(k + 1 + kept)
-                fit = solve_triangular(factor[head, head].T, factor[-1, head], check_finite=False)
+        weights, count_terms = weights / weights.sum(), len(self._last)
+        centres = np.r_[y @ weights, self._mean]
+        design = np.vstack([self._terms(y), np.vstack([y, ndtr(y)]) - centres[:, None]])
+        gram = (design * weights) @ design.T
+        gram += np.diag(1e-10 * gram.diagonal() + 1e-30)
+        self._coefficients, self._in_u = np.zeros((size, count_terms)), np.zeros(size, bool)
+        for k, slope in list(enumerate(_log_slope(y) @ weights))[1:]:
+            used, both = np.flatnonzero(self._last <= k), count_terms + np.array([k, size + k])
+            factor = np.linalg.cholesky(gram[np.ix_(used, used)])
+            parts = solve_triangular(factor, gram[np.ix_(used, both)], lower=True).T
+            # -2 ln L of a point under each leading few of the terms, with a price on each term
+            left = (gram[both, both][:, None] - np.cumsum(parts**2, axis=1))[:, k:].clip(1e-300)
+            costs = np.log(left) - [[0], [2 * slope]] + 5 * np.arange(left.shape[1]) / count
+            kind, kept = np.unravel_index(costs.argmin(), costs.shape)
+            if costs.min() < costs[0, 0] - 0.1:
+                head, self._in_u[k] = slice(k + 1 + kept), kind
+                fit = solve_triangular(factor[head, head].T, parts[kind, head])
                 self._coefficients[k, used[head]] = fit
         needed = self._coefficients.any(axis=0)
         self._coefficients, self._last = self._coefficients[:, needed], self._last[needed]
@@ -63,19 +69,32 @@ class Bend:
         white = (self._whitening @ (ndtr(y).T - self._mean).T).clip(-_REACH, _REACH)
         return np.vstack([np.ones(y.shape[1]), white])[self._monomials].prod(axis=0)
 
-    def straighten(self, points: Array) -> Array:
-        y = points.T[self._order]
-        return (y - self._coefficients @ self._terms(y) if self._last.size else y).T
+    def straighten(self, points: Array) -> tuple[Array, Array]:
+        """r as (n, d), and ln of the Jacobian dr/dy."""
+        straight = y = points.T[self._order]
+        if self._last.size:
+            straight = np.where(self._in_u[:, None], ndtr(y), y) - self._coefficients @ self._terms(
+                y
+            )
+        return straight.T, _log_slope(y[self._in_u]).sum(axis=0)
 
-    def restore(self, straight: Array) -> Array:
+    def restore(self, straight: Array) -> tuple[Array, Array]:
+        """The inverse, and the same Jacobian. An r beyond a prior's edge gives a hopeless y."""
         y, points = straight.T.copy(), np.empty_like(straight)
         centred, white = np.zeros_like(y), np.ones((len(y) + 1, len(straight)))
         terms = np.ones((len(self._last), len(straight)))
         for k in range(len(y) if self._last.size else 0):
             y[k] += self._coefficients[k] @ terms
+            if self._in_u[k]:
+                y[k] = ndtri(y[k].clip(0, 1)).clip(-_HOPELESS, _HOPELESS)
             centred[k] = ndtr(y[k]) - self._mean[k]
             white[k + 1] = (self._whitening[k] @ centred).clip(-_REACH, _REACH)
             ready = self._last == k + 1
             terms[ready] = white[self._monomials[:, ready]].prod(axis=0)
         points[:, self._order] = y.T
-        return points
+        return points, _log_slope(y[self._in_u]).sum(axis=0)
+
+
+def _log_slope(y: Array) -> Array:
+    """ln du/dy."""
+    return -(y * y + np.log(2 * np.pi)) / 2 * (np.abs(y) < _HOPELESS)

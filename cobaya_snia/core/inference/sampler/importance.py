@@ -25,7 +25,8 @@ MOST_ROUNDS = 15
 MOST_DRAWS = 50  # for each effective sample
 MISSED = 0.002  # the share of the posterior that may be out of the proposal's reach
 _HUGE = 20  # times the mean weight. Later rounds allow more, and so need more draws
-# A proposal that is less efficient, in up to five dimensions, must be the second in a row to cover
+# A proposal that is less efficient than this, in five dimensions, must be the second in a row to
+# cover the posterior. After three that did not, which shows a hard one, it must be the third.
 _EASY = 0.72
 _LEAN = 2.2  # later proposals fit P^(1 - this / d) in the tails
 _LIGHT = 0.01  # of a typical weight
@@ -63,12 +64,12 @@ def explore(target: Target, count: int, rng: np.random.Generator) -> Walkers:
         return np.array([target.log_prior(y), target(y, rough=True)[0]])
 
     points, logs = np.empty((0, target.size)), np.empty((2, 0))
-    for tries in range(1, 201):
+    for tries in range(1, 101):
         fresh = rng.standard_normal((count, target.size))
         found = densities(fresh)
         allowed = np.isfinite(found[1])
         points, logs = np.vstack([points, fresh[allowed]]), np.hstack([logs, found[:, allowed]])
-        if len(points) >= count / (1 + tries / 20):
+        if len(points) >= count / (1 + tries / 10):
             return Walkers(points, logs).cool(densities, count, rng, target.tell)
     raise InputError(
         f"Only {len(points)} of {tries * count:,} points from the prior have any likelihood. "
@@ -77,11 +78,14 @@ def explore(target: Target, count: int, rng: np.random.Generator) -> Walkers:
 
 
 def walkers_for(size: int, ess: int) -> int:
-    return int(max(np.clip(ess / 12, 300, 800), 4 * size**2))
+    return int(max(np.clip(ess / 6, 300, 1600), 4 * size**2))
 
 
-def sample(target: Target, ess: int, rng: np.random.Generator) -> Samples:
-    """At least `ess` effective samples that cover the posterior, or an error with the cause."""
+def sample(target: Target, ess: int, rng: np.random.Generator, thrifty: bool = False) -> Samples:
+    """At least `ess` effective samples that cover the posterior, or an error with the cause.
+
+    `thrifty` is for a slow posterior: a smaller `ess` then gets fewer walkers too.
+    """
 
     def exact(y: Array) -> Array:
         return np.tile(target(y)[0], (2, 1))
@@ -89,27 +93,27 @@ def sample(target: Target, ess: int, rng: np.random.Generator) -> Samples:
     def corrected(y: Array) -> Array:
         return np.array([target(y, rough=True)[0], target(y)[0]])
 
-    count = walkers_for(target.size, ess)
+    count = walkers_for(target.size, ess if thrifty else 10_000)
     walkers = explore(target, count, rng)
     if target.has_rough:
         logs = np.array([walkers.logs[1], target(walkers.points)[0]])
         walkers = Walkers(walkers.points, logs).cool(corrected, count, rng, target.tell)
-    seen, was_covered = [(walkers.points, np.full(count, 0.6))], False
-    # A posterior that needs a rough form is costly, so fewer walkers go on to check it.
-    kept = slice(None, None, 1 + count // 450 * target.has_rough)
+    seen, streak = [(walkers.points, np.full(count, 0.6))], 0
+    # Fewer are needed to check a proposal, and a posterior that has a rough form is costly.
+    kept = slice(None, None, 1 + count // (450 if target.has_rough else 1000))
     walkers = Walkers(walkers.points[kept], walkers.logs[[1, 1], kept], 1.0)
     for number in range(1, MOST_ROUNDS + 1):
         target.tell(f"Fitting and checking proposal {number}")
         points, weights = map(np.concatenate, zip(*seen[-4:], strict=True))
         proposal = Proposal(points, weights, rng, most=8 * number, support=4 + target.size // 2)
-        attempt = _Attempt(target, proposal, _HUGE * 1.3**number)
-        attempt.draw((2 + number) * count, rng)
+        attempt = _Attempt(target, proposal, _HUGE * 1.15**number)
+        attempt.draw((2 + number) * max(len(walkers.points), count // 2), rng)
         # The less Gaussian the posterior, the further the walkers may have to go.
         for _ in range(min(round(2 * number / attempt.efficiency**3), 25)):
             walkers = attempt.visit(walkers.move(exact, proposal, rng))
         is_easy = attempt.efficiency > _EASY ** max(target.size / 5, 1) ** 0.5
-        is_trusted, was_covered = was_covered or is_easy, attempt.covers()
-        while is_trusted and attempt.covers():
+        streak = (streak + 1) * attempt.covers()
+        while streak >= (3 if number - streak > 2 else 1 if is_easy else 2) and attempt.covers():
             short = ess - attempt.efficiency * len(attempt.weights)
             if short <= 0:
                 return attempt.samples(rng)
@@ -200,6 +204,6 @@ def _failure(attempt: _Attempt) -> str:
     worst = priors.from_normal(points[[weights.argmax()]])[0]
     place = ", ".join(f"{name} = {x:.4g}" for name, x in zip(priors.names, worst, strict=True))
     return (
-        f"After {MOST_ROUNDS} rounds the samples are not converged: they miss "
-        f"{attempt.missed():.1%} of the posterior, as near {place}. {advice}"
+        f"After {MOST_ROUNDS} rounds the samples are not converged: they keep missing parts of the "
+        f"posterior, as near {place}. {advice}"
     )

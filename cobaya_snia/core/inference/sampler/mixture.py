@@ -82,8 +82,12 @@ def fit_mixture(
     white = np.vstack([np.ones(len(rows)), np.linalg.inv(root) @ (points[rows] - mean).T])
     products = white[first] * white[second]
 
-    seeds = white[1:, rng.choice(len(rows), components, p=weights / weights.sum())].T
-    logs = 2 * seeds @ white[1:] - np.square(seeds).sum(axis=1, keepdims=True)
+    # Each seed is drawn far from the others, so that a small, distant peak gets one (k-means++).
+    logs = np.empty((components, len(rows)))
+    for component in range(components):
+        odds = weights * (1e-9 - logs[:component].max(axis=0) if component else 1)
+        seed = np.searchsorted(odds.cumsum(), rng.random() * odds.sum())
+        logs[component] = -np.square(white - white[:, [seed]]).sum(axis=0)
     sums = np.empty((components, size + 1, size + 1))
     for _ in range(_ROUNDS if components > 1 else 1):
         claims = np.exp(np.maximum(logs - logs.max(axis=0), -30))

@@ -14,15 +14,19 @@ class Proposal:
         self, points: Array, weights: Array, rng: np.random.Generator, **options: int
     ) -> None:
         self._bend = Bend(points, weights)
-        self.mixture = fit_mixture(self._bend.straighten(points), weights, rng, **options).widened()
+        self.mixture = fit_mixture(
+            self._bend.straighten(points)[0], weights, rng, **options
+        ).widened()
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Points, and ln of their density."""
         straight = self.mixture.draw(count, rng)
-        return self._bend.restore(straight), self.mixture.log_density(straight)
+        points, jacobian = self._bend.restore(straight)
+        return points, self.mixture.log_density(straight) + jacobian
 
     def log_density(self, points: Array) -> Array:
-        return self.mixture.log_density(self._bend.straighten(points))
+        straight, jacobian = self._bend.straighten(points)
+        return self.mixture.log_density(straight) + jacobian
 
     def trials(self, points: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """A trial from each point, and ln of the Hastings ratio: the odds of the way back.
@@ -30,14 +34,15 @@ class Proposal:
         Half are fresh draws. The rest are local steps, which can leave the region that the mixture
         covers. Each has the shape of a component that is chosen by its claim on the point.
         """
-        mixture, straight = self.mixture, self._bend.straighten(points)
+        mixture, (straight, jacobian) = self.mixture, self._bend.straighten(points)
         (count, size), parts = points.shape, mixture.parts(straight)
         is_local, here = np.less(rng.random(count), 0.5), log_sum(parts)
         odds = np.where(is_local, np.exp(np.maximum(parts - here, -50)), mixture.shares[:, None])
         chosen = (odds.cumsum(axis=0)[:-1] < rng.random(count)).sum(axis=0)
-        lengths = np.where(is_local, 2.4 / size**0.5 * rng.uniform(0.25, 1, count), 1)
+        lengths = np.where(is_local, 2.4 / size**0.5 * 0.1 ** rng.random(count), 1)
         origins = np.where(is_local[:, None], straight, mixture.means[chosen])
         trials = origins + lengths[:, None] * mixture.steps(chosen, rng)
         moved = mixture.parts(trials)
         back = here - log_sum(moved) + is_local * (moved - parts)[chosen, np.arange(count)]
-        return self._bend.restore(trials), back
+        trials, there = self._bend.restore(trials)
+        return trials, back + jacobian - there

@@ -45,7 +45,7 @@ class Walkers:
             gaps = walkers.logs[1] - walkers.logs[0]
             rise = _rise(gaps - gaps.max(), 1 - walkers.t)
             weights = np.exp(rise * (gaps - gaps.max()))
-            proposal = Proposal(walkers.points, weights, rng)
+            proposal = Proposal(walkers.points, weights, rng, support=3)
             rows, t = resample(weights, count, rng), min(walkers.t + rise * (1 + 1e-12), 1)
             walkers = copies = type(self)(walkers.points[rows], walkers.logs[:, rows], t)
             if t == 1 and effective_size(weights) > 0.8 * count:

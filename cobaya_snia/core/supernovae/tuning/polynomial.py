@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import lstsq
 
 from ...arrays import Array, Indices
@@ -29,7 +30,7 @@ def leading_monomials(sizes: Sequence[float] | Array, count: int) -> Indices:
 class Polynomial:
     """A fit of `values`, one row for each point. Points start with a 1: (1, x1, x2, ...)."""
 
-    def __init__(self, monomials: Indices, points: Array, values: Array) -> None:
+    def __init__(self, monomials: Indices, points: Array, values: NDArray[np.floating]) -> None:
         self._monomials = monomials
         design = points[:, monomials].prod(1)
         scale = np.linalg.norm(design, axis=0)
