@@ -40,8 +40,8 @@ def posterior_of(model: Model) -> Posterior:
         background = partial(_solve, others[0].solver, others[0].input_params)
     names = list(model.likelihood)
     terms = {name: ours[name].term if name in ours else partial(_given, name) for name in names}
-    sums = {
-        total: Formula(lambda **parts: sum(parts.values()), [f"chi2__{names[i]}" for i in rows])
+    sums: dict[str, Any] = {
+        total: partial(_sum, [f"chi2__{names[row]}" for row in rows])
         for total, rows in model._chi2_names
     }
 
@@ -61,6 +61,10 @@ def posterior_of(model: Model) -> Posterior:
 
 def _solve(solver: Any, names: list[str], columns: Columns) -> Any:
     return solver({name: columns[name] for name in names})
+
+
+def _sum(names: list[str], columns: Columns) -> Any:
+    return sum(columns[name] for name in names)
 
 
 def _given(name: str, columns: Mapping[str, Batch], _: Any) -> tuple[Batch, dict[str, Batch]]:

@@ -9,6 +9,7 @@ from cobaya import mpi
 
 from ...core.arrays import Array
 from ...core.inference.posterior import Posterior
+from ...core.inference.sampler.importance import LEADING
 from ...files.journal import Journal
 from ..posterior import OneAtATime
 
@@ -43,9 +44,11 @@ class Workers:
 
     def _share(self, request: tuple[Array, bool]) -> list[Array]:
         points, rough = request
-        posterior = self.posterior.rough if rough else self.posterior
+        posterior, names = (
+            (self.posterior.rough, LEADING) if rough else (self.posterior, self._names)
+        )
         own = np.array_split(points, mpi.size())[mpi.rank()]
-        return mpi.gather(posterior.evaluate(own, self._names))
+        return mpi.gather(posterior.evaluate(own, names))
 
     def tell(self, stage: str) -> None:
         self._stage = stage

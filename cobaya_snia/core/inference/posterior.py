@@ -79,7 +79,7 @@ class Posterior:
     fixed: Mapping[str, float] = field(default_factory=dict)
     defined: Mapping[str, Formula] = field(default_factory=dict)  # inputs, in order of dependence
     log_priors: Mapping[str, Formula] = field(default_factory=dict)  # besides each parameter's own
-    derived: Mapping[str, Formula] = field(default_factory=dict)
+    derived: Mapping[str, Callable[[Columns], Array]] = field(default_factory=dict)
     _warned: set[str] = field(default_factory=set, repr=False)
 
     @property

@@ -17,7 +17,7 @@ from ..statistics import effective_size
 from .proposal import Proposal
 from .walkers import Tell, Walkers, resample
 
-# From points, and whether rough values will do, to a table of the columns that were asked for
+# From points, and whether rough values will do, to a table. A rough one needs only `LEADING`
 Evaluate = Callable[[Array, bool], Array]
 LEADING = ["minuslogpost", "minuslogprior__0"]  # the first columns of such a table
 
@@ -78,7 +78,7 @@ def explore(target: Target, count: int, rng: np.random.Generator) -> Walkers:
 
 
 def walkers_for(size: int, ess: int) -> int:
-    return int(max(np.clip(ess / 6, 300, 1600), 4 * size**2))
+    return int(max(np.clip(ess / 8, 300, 1250), 4 * size**2))
 
 
 def sample(target: Target, ess: int, rng: np.random.Generator, thrifty: bool = False) -> Samples:
@@ -100,14 +100,14 @@ def sample(target: Target, ess: int, rng: np.random.Generator, thrifty: bool = F
         walkers = Walkers(walkers.points, logs).cool(corrected, count, rng, target.tell)
     seen, streak = [(walkers.points, np.full(count, 0.6))], 0
     # Fewer are needed to check a proposal, and a posterior that has a rough form is costly.
-    kept = slice(None, None, 1 + count // (450 if target.has_rough else 1000))
-    walkers = Walkers(walkers.points[kept], walkers.logs[[1, 1], kept], 1.0)
+    kept = rng.permutation(count)[: 400 if target.has_rough else 800]
+    walkers = Walkers(walkers.points[kept], walkers.logs[[1, 1]][:, kept], 1.0)
     for number in range(1, MOST_ROUNDS + 1):
         target.tell(f"Fitting and checking proposal {number}")
         points, weights = map(np.concatenate, zip(*seen[-4:], strict=True))
         proposal = Proposal(points, weights, rng, most=8 * number, support=4 + target.size // 2)
         attempt = _Attempt(target, proposal, _HUGE * 1.15**number)
-        attempt.draw((2 + number) * max(len(walkers.points), count // 2), rng)
+        attempt.draw((2 + number) * min(count, 800), rng)
         # The less Gaussian the posterior, the further the walkers may have to go.
         for _ in range(min(round(2 * number / attempt.efficiency**3), 25)):
             walkers = attempt.visit(walkers.move(exact, proposal, rng))
