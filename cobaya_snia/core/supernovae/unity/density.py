@@ -1,0 +1,69 @@
+"""The density of y = mean + t T + N(0, S), with t exponential of mean 1, and its derivatives.
+
+This is a Gaussian population behind dust. With d = y - mean, the exponent of
+∫ exp(-t) N(d - t T; S) dt is quadratic in t, so that t given y is N(s η, s²) cut off below 0:
+
+    s = (Tᵀ S⁻¹ T)^(-1/2)      η = s (Tᵀ S⁻¹ d - 1)
+    ln f = ln N(d; S) + ln(s √(2π)) + η²/2 + ln Φ(η)
+
+The derivative of ln f is the mean, over t given y, of that of ln N(d - t T; S) (Fisher's
+identity). With t̄ and V the mean and variance of t, r = S⁻¹ (d - t̄ T) and p = S⁻¹ T:
+
+    ∂/∂mean = r      ∂/∂T = t̄ r - V p      ∂/∂S = (r rᵀ + V p pᵀ - S⁻¹) / 2
+
+Vectors have shape (3, ...) and matrices (3, 3, ...). The other axes broadcast.
+"""
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from ...arrays import Array
+
+LN_ROOT_2PI = np.log(2 * np.pi) / 2
+
+
+def dot(first: Array, second: Array) -> Array:
+    """The sum over the leading axis: uᵀ v, or M v for a symmetric matrix."""
+    return first[0] * second[0] + first[1] * second[1] + first[2] * second[2]
+
+
+def outer(vector: Array) -> Array:
+    return vector[:, None] * vector
+
+
+def log_cdf(x: Array) -> tuple[Array, Array]:
+    """ln Φ(x), and its derivative φ(x) / Φ(x)."""
+    value = log_ndtr(x)
+    return value, np.exp(-(x**2) / 2 - LN_ROOT_2PI - value)
+
+
+def truncated_normal(eta: Array) -> tuple[Array, Array, Array]:
+    """For N(η, 1) cut off below 0: ln ∫₀^∞ exp(η t - t²/2) dt, and the mean and variance.
+
+    Each of the three is the derivative in η of the one before.
+    """
+    log_share, hazard = log_cdf(eta)
+    mean = eta + hazard
+    return log_share + eta**2 / 2 + LN_ROOT_2PI, mean, 1 - hazard * mean
+
+
+def log_density(offset: Array, tail: Array, covariance: Array) -> tuple[Array, Array, Array, Array]:
+    """ln f at d = `offset`, and its derivatives in the mean, in T = `tail` and in S."""
+    inverse, determinant = _invert(covariance)
+    pull, tail_pull = dot(inverse, offset), dot(inverse, tail)
+    s = dot(tail, tail_pull) ** -0.5
+    log_integral, mean, variance = truncated_normal(s * (dot(tail, pull) - 1))
+    value = np.log(s) + log_integral - (dot(offset, pull) + np.log(determinant)) / 2
+    mean, variance = s * mean, s**2 * variance
+    r = pull - mean * tail_pull
+    by_covariance = (outer(r) + variance * outer(tail_pull) - inverse) / 2
+    return value - 3 * LN_ROOT_2PI, r, mean * r - variance * tail_pull, by_covariance
+
+
+def _invert(matrix: Array) -> tuple[Array, Array]:
+    """The inverse and determinant by cofactors: far quicker than LAPACK for many 3 x 3."""
+    (a, b, c), (_, d, e), (_, _, f) = matrix
+    ab, ac, bc = c * e - b * f, b * e - c * d, b * c - a * e
+    cofactors = np.array([[d * f - e * e, ab, ac], [ab, a * f - c * c, bc], [ac, bc, a * d - b * b]])
+    determinant = dot(matrix[0], cofactors[0])
+    return cofactors / determinant, determinant

@@ -1,0 +1,171 @@
+"""The parameters, their priors, and how they set each supernova's quantities.
+
+Each quantity of `model` is linear in the parameters: a fixed part, plus a column for each
+parameter. Every prior is Gaussian, and the same for every sample.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.interpolate import CubicSpline
+
+from ...arrays import Array
+from ...cosmology.universe import Cosmology
+from ..evolution import Evolution
+from .model import TRIPP
+from .observations import Observations
+
+# Quantity: the prior's mean and width, and the widths of each survey's offset and of a slope in z.
+PRIORS = {
+    "step": (0.0, 0.1, 0, 0),
+    "beta_host": (0.0, 1.0, 0, 0),
+    "beta_intrinsic": (1.5, 1.0, 0, 0),
+    "x1_low": (-1.0, 0.5, 0, 0),
+    "x1_high": (0.4, 0.3, 0, 0),
+    "ln_x1_low_width": (np.log(0.8), 0.3, 0, 0),
+    "ln_x1_high_width": (np.log(0.65), 0.3, 0, 0),
+    "x1_logit": (0.5, 1.0, 0.7, 1.0),
+    "x1_logit_host": (0.0, 2.0, 0, 0),
+    "edge": (-0.06, 0.05, 0.02, 0),
+    "ln_edge_width": (np.log(0.03), 0.5, 0.3, 0),
+    "ln_tau": (np.log(0.08), 0.5, 0.2, 0),
+    "ln_tau_host": (0.0, 0.5, 0, 0),
+    "ln_colour_width": (np.log(0.03), 0.5, 0, 0.5),
+    "ln_scatter": (np.log(0.07), 0.5, 0.25, 0),
+    "outlier_logit": (np.log(0.01), 1.0, 0, 0),
+    "outlier_offset": (0.0, 0.5, 0, 0),
+    "ln_outlier_width": (np.log(0.5), 0.3, 0, 0),
+}
+# Each survey's selection. The width of its prior, without and with the user's own value.
+LIMIT, LIMIT_SLOPE, LN_LIMIT_WIDTH, K_X1, K_C = (1.0, 0.3), (1.0, 0), (0.6, 0.3), 0.05, (0.5, 0)
+LIMIT_PERCENTILE, LIMIT_WIDTH = 85, 0.4  # of m_B, and in mag: the centres of those priors
+NO_LIMIT = 100.0  # mag
+FLAT = 10.0  # the width for what a run samples under its own priors; it only breaks degeneracies
+
+NODE_SPACING = 0.05  # in ln(1 + z)
+NODE_COUNT = 8  # supernovae between nodes, at least
+
+
+class Parameters:
+    """The quantities of N supernovae are `fixed + (design @ parameters).reshape(-1, N)`.
+
+    The first `shared` parameters are those that a run samples or predicts: μ + M at each of the
+    `nodes`, then M if there are calibrators, α's and β's coefficients, and the terms.
+    """
+
+    def __init__(self, data: Observations, evolution: Evolution) -> None:
+        self.names: list[str] = []
+        self._priors: list[tuple[float, float]] = []
+        self._entries: list[tuple[str, Array, Array]] = []
+        self._data = data
+        self._surveys = {name: data.surveys == name for name in np.unique(data.surveys)}
+        self._fixed = {
+            name: np.zeros(len(data))
+            for name in ("m", "x1_shift", "colour", "alpha", "beta", *PRIORS)
+        }
+
+        self._add_distances()
+        columns = np.tile(evolution.basis(data.z_cmb).T, (2, 1))
+        means = evolution.uniform(TRIPP[1], -TRIPP[2])
+        for name, column, mean in zip(evolution.names, columns, means, strict=True):
+            self._add(name, name.partition("_")[0], column, mean, FLAT)
+        if data.terms is not None:
+            for name, column in zip(data.term_names, data.terms.T, strict=True):
+                self._add(name, "m", column, 0.0, FLAT)
+        self.shared = len(self.names)
+        self._add_populations()
+        self._add_selection()
+
+        self.quantities = list(self._fixed)
+        self.fixed = np.array(list(self._fixed.values()))
+        self.mean, self.width = np.transpose(self._priors)
+        rows = [self.quantities.index(name) * len(data) + at for name, at, _ in self._entries]
+        self.design = sparse.csc_array(
+            (
+                np.concatenate([values for *_, values in self._entries]),
+                np.concatenate(rows),
+                np.cumsum([0, *map(len, rows)]),
+            ),
+            shape=(self.fixed.size, len(rows)),
+        ).tocsr()
+        del self._entries
+
+    def _add(self, name: str, quantity: str, column: Array, mean: float, width: float) -> None:
+        """A parameter, unless it is pinned or touches no supernova."""
+        rows = np.flatnonzero(column)
+        if width:
+            self.names.append(name)
+            self._priors.append((mean, width))
+            self._entries.append((quantity, rows, column[rows].astype(float)))
+
+    def _add_distances(self) -> None:
+        """m is a fiducial μ(z), plus a cubic spline in ln(1 + z) through the nodes' departures."""
+        data = self._data
+        known = data.column("calibrator_mu")
+        flow = np.isnan(known)
+        likely = flow & (data.column("prob_ia", 1.0) >= 0.5)
+        self.nodes = choose_nodes(data.z_cmb[likely])
+        basis = CubicSpline(np.log1p(self.nodes), np.eye(len(self.nodes)))(np.log1p(data.z_cmb))
+        basis[~flow] = 0
+        fiducial, at_nodes = Cosmology(), Cosmology().distance_modulus(self.nodes)
+        known[flow] = fiducial.distance_modulus(data.z_cmb[flow], data.z_hel[flow])
+        self._fixed["m"] = known - basis @ at_nodes
+        residual = data.values @ TRIPP - known
+        for number, z in enumerate(self.nodes):
+            nearest = np.argsort(np.abs(data.z_cmb[likely] - z))[: 3 * NODE_COUNT]
+            start = at_nodes[number] + np.median(residual[likely][nearest])
+            self._add(f"node_{number}", "m", basis[:, number], start, FLAT)
+        if not flow.all():
+            self._add("M", "m", ~flow, np.median(residual[~flow]), FLAT)
+
+    def _add_populations(self) -> None:
+        data = self._data
+        hosts = np.ptp(data.column("massive", 0.5)) > 0
+        depth = data.z_cmb / (1 + data.z_cmb) * 2  # 1 at z = 1, and bounded beyond
+        for name, (mean, width, by_survey, slope) in PRIORS.items():
+            if hosts or not name.endswith(("step", "_host")):
+                self._add(name, name, np.ones(len(data)), mean, width)
+            self._add(f"{name}_slope", name, depth - depth.mean(), 0.0, slope)
+            for survey, rows in self._surveys.items() if len(self._surveys) > 1 else ():
+                self._add(f"{name}[{survey}]", name, rows, 0.0, by_survey)
+
+    def _add_selection(self) -> None:
+        """`limit[survey]` is the survey's mean limit on m_B + k0 + k1 c; calibrators have none."""
+        data = self._data
+        limited = np.isnan(data.column("calibrator_mu")) & data.selection
+        k0, k1 = data.column("k0", 0.0), data.column("k1", 0.0)
+        seen = data.values[:, 0] + k0 + k1 * data.values[:, 2]
+        limit = np.where(limited, -k0, NO_LIMIT)
+        ln_width = np.zeros(len(data))
+        self._fixed.update(limit=limit, ln_limit_width=ln_width, k_x1=np.zeros(len(data)), k_c=k1)
+        for survey, members in self._surveys.items():
+            if not (rows := members & limited).any():
+                continue
+            given = {
+                name: int(np.isfinite(data.column(name)[rows]).all())
+                for name in ("mag_limit", "mag_limit_width", "k0", "k1")
+            }
+            limits = data.column("mag_limit", np.percentile(seen[rows], LIMIT_PERCENTILE))[rows]
+            ln_widths = np.log(data.column("mag_limit_width", LIMIT_WIDTH)[rows])
+            limit[rows] += limits - limits.mean()
+            ln_width[rows] = ln_widths - ln_widths.mean()
+            for quantity, mean, width in (
+                ("limit", limits.mean(), LIMIT[given["mag_limit"]]),
+                ("ln_limit_width", ln_widths.mean(), LN_LIMIT_WIDTH[given["mag_limit_width"]]),
+                ("k_x1", 0.0, K_X1),
+                ("k_c", 0.0, K_C[given["k1"]]),
+            ):
+                self._add(f"{quantity}[{survey}]", quantity, rows, mean, width)
+            slope = rows * (data.z_cmb - data.z_cmb[rows].mean())
+            self._add(f"limit_slope[{survey}]", "limit", slope, 0.0, LIMIT_SLOPE[given["k0"]])
+
+
+def choose_nodes(z: Array) -> Array:
+    """Redshifts that span the sample, with room and supernovae enough between each two."""
+    x = np.sort(np.log1p(z))
+    spacing = min(NODE_SPACING, (x[-1] - x[0]) / 4)
+    picks = [0]
+    while True:
+        pick = max(picks[-1] + NODE_COUNT, int(np.searchsorted(x, x[picks[-1]] + spacing)))
+        if pick >= len(x) - NODE_COUNT or x[pick] > x[-1] - spacing / 2:
+            return np.expm1(x[[*picks, -1]])
+        picks.append(pick)

@@ -1,0 +1,92 @@
+"""The share of a population that a survey keeps, and its derivatives.
+
+A supernova is found with chance Φ((limit - kᵀ y) / width), which is to say when
+g = kᵀ y - limit + N(0, width²) is negative. Like y, g is a Gaussian plus a multiple of the
+exponential t (see `density`), and so is the observed colour c. Each is described here by
+(mean, variance, tail): the moments of its Gaussian part, and that multiple.
+"""
+
+from functools import cache
+
+import numpy as np
+from scipy.special import log_ndtr, ndtr
+
+from ...arrays import Array
+from .density import LN_ROOT_2PI, truncated_normal
+
+Variable = tuple[Array, Array, Array]  # mean, variance, tail
+
+WIDEST_COLOURS = (-0.6, 1.5)  # where an open end of a cut on c is closed
+NODE_SPACING = 0.0375  # in c, on average; below the width of any observed population
+
+
+def share_found(g: Variable) -> tuple[Array, Variable]:
+    """P(g < 0), and its derivatives in g's three numbers.
+
+    With v² the variance, u = -mean / v and λ = v / tail, integration by parts gives
+
+        P = Φ(u) - B      B = ± exp(λ²/2 - u λ) Φ(±(u - λ)), with the sign of λ
+        ∂P/∂u = λ B       ∂P/∂λ = φ(u) + (u - λ) B
+    """
+    mean, variance, tail = g
+    v = np.sqrt(variance)
+    u, rate, sign = -mean / v, v / tail, np.sign(tail)
+    lost = sign * np.exp(rate * (rate / 2 - u) + log_ndtr(sign * (u - rate)))
+    by_u, by_rate = rate * lost, np.exp(-(u**2) / 2 - LN_ROOT_2PI) + (u - rate) * lost
+    by_variance = (rate * by_rate - u * by_u) / (2 * variance)
+    return ndtr(u) - lost, (-by_u / v, by_variance, -by_rate * rate / tail)
+
+
+def share_found_within(
+    g: Variable, c: Variable, covariance: Array, colour_range: tuple[float, float]
+) -> tuple[Array, Variable, Variable, Array]:
+    """P(g < 0 and c in range), and its derivatives in g, c and their Gaussian parts' covariance.
+
+    This is ∫ p(c) P(g < 0 | c) dc, by Gauss-Legendre. With σ² the variance of c, λ = σ / tail_c,
+    ζ = (c - mean_c) / σ and η = ζ - λ, t / λ given c is N(η, 1) cut off below 0, and
+
+        p(c) = exp(λ²/2 - λ ζ) Φ(η) / tail_c
+        g = mean_g + b ζ + a t / λ + N(0, variance_g - b²)
+        b = covariance / σ      a = λ tail_g - b
+
+    The term in t is small beside the last, and is taken as Gaussian with its true mean and
+    variance. That is the only approximation.
+    """
+    nodes, weights = _colour_nodes(*colour_range)
+    sigma = np.sqrt(c[1])
+    rate, b = sigma / c[2], covariance / sigma
+    a = rate * g[2] - b
+    zeta = (nodes - c[0]) / sigma
+    eta = zeta - rate
+    log_integral, t_mean, t_variance = truncated_normal(eta)
+    t_skew = (t_mean - eta) * (t_mean**2 - t_variance)  # ∂ t_variance / ∂η
+    mass = weights / c[2] * np.exp(log_integral - zeta**2 / 2 - LN_ROOT_2PI)
+    spread = (g[1] - b**2 + a**2 * t_variance) ** -0.5
+    u = -(g[0] + b * zeta + a * t_mean) * spread
+    found = mass * ndtr(u)
+
+    # Back through the same steps, from the mean and variance of g at each node.
+    by_mean = -mass * spread * np.exp(-(u**2) / 2 - LN_ROOT_2PI)
+    by_variance = by_mean * u * spread / 2
+    by_eta = found * t_mean + by_mean * (a * t_variance) + by_variance * (a**2 * t_skew)
+    by_zeta = by_eta + by_mean * b - found * zeta
+    share, by_g_variance = found.sum(0), by_variance.sum(0)
+    by_a = _sum(by_mean, t_mean) + 2 * a * _sum(by_variance, t_variance)
+    by_b = _sum(by_mean, zeta) - 2 * b * by_g_variance - by_a
+    by_ln_rate = rate * (by_a * g[2] - by_eta.sum(0))
+    by_ln_sigma = by_ln_rate - by_b * b - _sum(by_zeta, zeta)
+    by_c = (-by_zeta.sum(0) / sigma, by_ln_sigma / (2 * c[1]), -(share + by_ln_rate) / c[2])
+    return share, (by_mean.sum(0), by_g_variance, by_a * rate), by_c, by_b / sigma
+
+
+def _sum(first: Array, second: Array) -> Array:
+    return np.einsum("i...,i...->...", first, second)
+
+
+@cache
+def _colour_nodes(lower: float, upper: float) -> tuple[Array, Array]:
+    """Nodes and weights, on an axis before those of stretch, host and supernova."""
+    lower, upper = max(lower, WIDEST_COLOURS[0]), min(upper, WIDEST_COLOURS[1])
+    count = max(8, round((upper - lower) / NODE_SPACING))
+    nodes, weights = np.reshape(np.polynomial.legendre.leggauss(count), (2, -1, 1, 1, 1))
+    return lower + (upper - lower) * (nodes + 1) / 2, weights * (upper - lower) / 2
