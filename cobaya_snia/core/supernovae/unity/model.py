@@ -57,10 +57,12 @@ class Model:
         self.errors[0, 0] += data.distance_variance[rows]
         self.prob_ia = data.column("prob_ia", 1.0)[rows]
         massive = data.column("massive", 0.5)
-        self.host, self.host_weight = np.zeros((1, 1, 1)), np.ones((1, 1, 1))
+        host, weight = np.zeros((1, 1)), np.ones((1, 1))
         if np.ptp(massive):
-            self.host = np.array([[[0.0], [1.0]]]) - massive.mean()
-            self.host_weight = np.array([[1 - massive[rows], massive[rows]]])
+            host = np.array([[0.0], [1.0]]) - massive.mean()
+            weight = np.array([1 - massive[rows], massive[rows]])
+        self.host, self.host_weight = (each.repeat(2, 0)[None] for each in (host, weight / 2))
+        self.dust_sign = np.tile([-1.0, 1.0], len(host))[None, :, None]
         _, x1, c = data.values[rows].T
         inside = np.diff(ndtr(np.divide(data.colour_range, OUTLIER_COLOUR)))
         self.outlier_shape = -((x1 / OUTLIER_STRETCH) ** 2 + (c / OUTLIER_COLOUR) ** 2) / 2
@@ -81,6 +83,9 @@ class Model:
             gradient[name] = gradient.get(name, 0.0) + chance * each
         gradient["outlier_logit"] = share * (chance / other - 1)
         return Evaluation(total, gradient, chance)
+
+    def residuals(self, q: Quantities) -> tuple[Array, Array]:
+        return q["m"], q["m"]
 
     def outlier(self, q: Quantities) -> tuple[Array, Quantities]:
         """ln L_outlier and its derivatives."""
@@ -105,8 +110,10 @@ class Model:
         a, b = _vector(-q["alpha"], 1, 0), _vector(q["beta"], 0, 1)
         b_intrinsic = _vector(q["beta_intrinsic"], 0, 1)
         mean = _vector(q["m"] + h * q["step"], q["x1_shift"], q["colour"]) + x * a + q["edge"] * b
-        tail = tau * _vector(q["beta"] + h * q["beta_host"], 0, 1)
-        covariance = self.errors + edge * outer(b) + intrinsic * outer(b_intrinsic)
+        dust_law = self.dust_sign * np.exp(q["ln_beta_spread"])
+        tail = tau * _vector(q["beta"] + h * q["beta_host"] + dust_law, 0, 1)
+        errors = self.errors * outer(_vector(1, 1, np.exp(q["ln_c_error"])))
+        covariance = errors + edge * outer(b) + intrinsic * outer(b_intrinsic)
         covariance[0, 0] += grey
         covariance = covariance + x_variance * outer(a)
         logit = _SIGN * (q["x1_logit"] + h * q["x1_logit_host"])
@@ -162,6 +169,7 @@ class Model:
             "alpha": -by_mean[0] * x - x_variance * along_a[0],
             "beta": by_mean[0] * q["edge"] + edge * along_b[0] + by_dust_slope,
             "beta_host": by_dust_slope * h,
+            "ln_beta_spread": by_dust_slope * dust_law,
             "beta_intrinsic": intrinsic * along_intrinsic[0],
             "x1_logit": by_logit,
             "x1_logit_host": by_logit * h,
@@ -169,6 +177,7 @@ class Model:
             "ln_edge_width": edge * dot(along_b, b),
             "ln_colour_width": intrinsic * dot(along_intrinsic, b_intrinsic),
             "ln_scatter": 2 * grey * by_covariance[0, 0],
+            "ln_c_error": 2 * dot(by_covariance[2], errors[2]),
             "ln_tau": by_ln_tau,
             "ln_tau_host": by_ln_tau * h,
         }

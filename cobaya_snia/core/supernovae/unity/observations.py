@@ -38,6 +38,9 @@ class Observations:
     def __len__(self) -> int:
         return len(self.z_cmb)
 
+    def check(self) -> None:
+        pass
+
     def column(self, name: str, default: Array | float = np.nan) -> Array:
         """An optional column, with `default` wherever it is unknown."""
         given = getattr(self, name)

@@ -4,6 +4,8 @@ Each quantity of `model` is linear in the parameters: a fixed part, plus a colum
 parameter. Every prior is Gaussian, and the same for every sample.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 from scipy.interpolate import CubicSpline
@@ -14,30 +16,49 @@ from ..evolution import Evolution
 from .model import TRIPP
 from .observations import Observations
 
-# Quantity: the prior's mean and width, and the widths of each survey's offset and of a slope in z.
+
+class Prior(NamedTuple):
+    """A quantity's common value, and the widths of the ways in which it may vary about that.
+
+    Depth is 2z / (1 + z): 1 at z = 1, and bounded beyond.
+    """
+
+    mean: float
+    width: float
+    survey: float = 0.0  # each survey's own offset
+    trend: float = 0.0  # a slope in the mean depth of each survey, so that like surveys are alike
+    drift: float = 0.0  # a slope in each supernova's own depth
+
+
+# The edge of the colours has no drift: within a survey, it is the blueing with redshift that
+# measures the selection.
 PRIORS = {
-    "step": (0.0, 0.1, 0, 0),
-    "beta_host": (0.0, 1.0, 0, 0),
-    "beta_intrinsic": (1.5, 1.0, 0, 0),
-    "x1_low": (-1.0, 0.5, 0, 0),
-    "x1_high": (0.4, 0.3, 0, 0),
-    "ln_x1_low_width": (np.log(0.8), 0.3, 0, 0),
-    "ln_x1_high_width": (np.log(0.65), 0.3, 0, 0),
-    "x1_logit": (0.5, 1.0, 0.7, 1.0),
-    "x1_logit_host": (0.0, 2.0, 0, 0),
-    "edge": (-0.06, 0.05, 0.02, 0),
-    "ln_edge_width": (np.log(0.03), 0.5, 0.3, 0),
-    "ln_tau": (np.log(0.08), 0.5, 0.2, 0),
-    "ln_tau_host": (0.0, 0.5, 0, 0),
-    "ln_colour_width": (np.log(0.03), 0.5, 0, 0.5),
-    "ln_scatter": (np.log(0.07), 0.5, 0.25, 0),
-    "outlier_logit": (np.log(0.01), 1.0, 0, 0),
-    "outlier_offset": (0.0, 0.5, 0, 0),
-    "ln_outlier_width": (np.log(0.5), 0.3, 0, 0),
+    "step": Prior(0.0, 0.1),
+    "beta_host": Prior(0.0, 1.0),
+    "beta_intrinsic": Prior(1.5, 1.0),
+    "ln_beta_spread": Prior(np.log(0.5), 0.7),
+    "x1_low": Prior(-1.0, 0.5),
+    "x1_high": Prior(0.4, 0.3),
+    "ln_x1_low_width": Prior(np.log(0.8), 0.3),
+    "ln_x1_high_width": Prior(np.log(0.65), 0.3),
+    "x1_logit": Prior(0.5, 1.0, survey=0.7, drift=1.0),
+    "x1_logit_host": Prior(0.0, 2.0),
+    "edge": Prior(-0.07, 0.05, survey=0.007, trend=0.05),
+    "ln_edge_width": Prior(np.log(0.03), 0.5, survey=0.3),
+    "ln_tau": Prior(np.log(0.09), 0.5, survey=0.2, drift=0.4),
+    "ln_tau_host": Prior(0.0, 0.5),
+    "ln_colour_width": Prior(np.log(0.03), 0.5, drift=0.5),
+    "ln_scatter": Prior(np.log(0.07), 0.5, survey=0.25),
+    "ln_c_error": Prior(0.0, 0.1),
+    "outlier_logit": Prior(np.log(0.01), 1.0),
+    "outlier_offset": Prior(0.0, 0.5),
+    "ln_outlier_width": Prior(np.log(0.5), 0.3),
 }
-# Each survey's selection. The width of its prior, without and with the user's own value.
-LIMIT, LIMIT_SLOPE, LN_LIMIT_WIDTH, K_X1, K_C = (1.0, 0.3), (1.0, 0), (0.6, 0.3), 0.05, (0.5, 0)
-LIMIT_PERCENTILE, LIMIT_WIDTH = 85, 0.4  # of m_B, and in mag: the centres of those priors
+# The widths of the priors on each survey's selection. The limit's is centred on a percentile of
+# m_B. k_c runs from -1.5 for a search in the rest frame's red to +2 for one in its ultraviolet.
+LIMIT, LIMIT_SLOPE, LN_LIMIT_WIDTH, K_X1, K_C, K_C_DRIFT = 0.7, 1.0, 0.5, 0.05, 1.0, 1.5
+LIMIT_PERCENTILE, LIMIT_WIDTH = 85, 0.4
+KNOWN = 0.5  # a value from the user centres its prior, and narrows it by this factor
 NO_LIMIT = 100.0  # mag
 FLAT = 10.0  # the width for what a run samples under its own priors; it only breaks degeneracies
 
@@ -58,6 +79,9 @@ class Parameters:
         self._entries: list[tuple[str, Array, Array]] = []
         self._data = data
         self._surveys = {name: data.surveys == name for name in np.unique(data.surveys)}
+        self._depth = 2 * data.z_cmb / (1 + data.z_cmb)
+        self._depth -= self._depth.mean()
+        self._survey_depth = sum(rows * self._depth[rows].mean() for rows in self._surveys.values())
         self._fixed = {
             name: np.zeros(len(data))
             for name in ("m", "x1_shift", "colour", "alpha", "beta", *PRIORS)
@@ -90,7 +114,7 @@ class Parameters:
         del self._entries
 
     def _add(self, name: str, quantity: str, column: Array, mean: float, width: float) -> None:
-        """A parameter, unless it is pinned or touches no supernova."""
+        """A parameter, unless its prior has no width."""
         rows = np.flatnonzero(column)
         if width:
             self.names.append(name)
@@ -118,15 +142,15 @@ class Parameters:
             self._add("M", "m", ~flow, np.median(residual[~flow]), FLAT)
 
     def _add_populations(self) -> None:
-        data = self._data
-        hosts = np.ptp(data.column("massive", 0.5)) > 0
-        depth = data.z_cmb / (1 + data.z_cmb) * 2  # 1 at z = 1, and bounded beyond
-        for name, (mean, width, by_survey, slope) in PRIORS.items():
+        hosts = np.ptp(self._data.column("massive", 0.5)) > 0
+        for name, prior in PRIORS.items():
             if hosts or not name.endswith(("step", "_host")):
-                self._add(name, name, np.ones(len(data)), mean, width)
-            self._add(f"{name}_slope", name, depth - depth.mean(), 0.0, slope)
-            for survey, rows in self._surveys.items() if len(self._surveys) > 1 else ():
-                self._add(f"{name}[{survey}]", name, rows, 0.0, by_survey)
+                self._add(name, name, np.ones(len(self._data)), prior.mean, prior.width)
+            self._add(f"{name}_drift", name, self._depth, 0.0, prior.drift)
+            if len(self._surveys) > 1:
+                self._add(f"{name}_trend", name, self._survey_depth, 0.0, prior.trend)
+                for survey, rows in self._surveys.items():
+                    self._add(f"{name}[{survey}]", name, rows, 0.0, prior.survey)
 
     def _add_selection(self) -> None:
         """`limit[survey]` is the survey's mean limit on m_B + k0 + k1 c; calibrators have none."""
@@ -134,29 +158,31 @@ class Parameters:
         limited = np.isnan(data.column("calibrator_mu")) & data.selection
         k0, k1 = data.column("k0", 0.0), data.column("k1", 0.0)
         seen = data.values[:, 0] + k0 + k1 * data.values[:, 2]
-        limit = np.where(limited, -k0, NO_LIMIT)
-        ln_width = np.zeros(len(data))
+        limit, ln_width = np.where(limited, -k0, NO_LIMIT), np.zeros(len(data))
         self._fixed.update(limit=limit, ln_limit_width=ln_width, k_x1=np.zeros(len(data)), k_c=k1)
+        trust = {
+            name: np.where(np.isnan(data.column(name)), 1.0, KNOWN)
+            for name in ("mag_limit", "mag_limit_width", "k0", "k1")
+        }
         for survey, members in self._surveys.items():
             if not (rows := members & limited).any():
                 continue
-            given = {
-                name: int(np.isfinite(data.column(name)[rows]).all())
-                for name in ("mag_limit", "mag_limit_width", "k0", "k1")
-            }
             limits = data.column("mag_limit", np.percentile(seen[rows], LIMIT_PERCENTILE))[rows]
             ln_widths = np.log(data.column("mag_limit_width", LIMIT_WIDTH)[rows])
             limit[rows] += limits - limits.mean()
             ln_width[rows] = ln_widths - ln_widths.mean()
-            for quantity, mean, width in (
-                ("limit", limits.mean(), LIMIT[given["mag_limit"]]),
-                ("ln_limit_width", ln_widths.mean(), LN_LIMIT_WIDTH[given["mag_limit_width"]]),
-                ("k_x1", 0.0, K_X1),
-                ("k_c", 0.0, K_C[given["k1"]]),
+            for name, mean, width, column in (
+                ("limit", limits.mean(), LIMIT, "mag_limit"),
+                ("ln_limit_width", ln_widths.mean(), LN_LIMIT_WIDTH, "mag_limit_width"),
+                ("k_c", 0.0, K_C, "k1"),
             ):
-                self._add(f"{quantity}[{survey}]", quantity, rows, mean, width)
+                self._add(f"{name}[{survey}]", name, rows, mean, width * trust[column][rows].max())
+            self._add(f"k_x1[{survey}]", "k_x1", rows, 0.0, K_X1)
             slope = rows * (data.z_cmb - data.z_cmb[rows].mean())
-            self._add(f"limit_slope[{survey}]", "limit", slope, 0.0, LIMIT_SLOPE[given["k0"]])
+            width = LIMIT_SLOPE * trust["k0"][rows].max()
+            self._add(f"limit_slope[{survey}]", "limit", slope, 0.0, width)
+        if data.selection:
+            self._add("k_c_drift", "k_c", limited * trust["k1"] * self._depth, 0.0, K_C_DRIFT)
 
 
 def choose_nodes(z: Array) -> Array:

@@ -19,7 +19,7 @@ from .model import Model
 from .observations import Observations
 from .parameters import Parameters
 
-BLOCK = 1200  # supernovae at a time, at most, which bounds the memory
+BLOCK = 600  # supernovae at a time, at most, which bounds the memory
 STEP = 1e-6  # of the differences in q
 
 
@@ -59,7 +59,7 @@ class Posterior:
         log_like, scores, _ = self.each(theta)
         pull = (theta - self.mean) / self.width
         cost = (pull**2 / 2 + np.log(self.width) + LN_ROOT_2PI).sum() - log_like.sum()
-        return cost, pull / self.width - self._to_parameters(scores)
+        return cost, pull / self.width - self.to_parameters(scores)
 
     def curvature(self, theta: Array, exact: bool = True) -> Array:
         """The cost's Hessian, or its quick and positive estimate from W = score scoreᵀ."""
@@ -84,6 +84,34 @@ class Posterior:
                 total[own:, own:] += shift[rows].T @ mixed
         return (total + total.T) / 2
 
+    def lean(self, theta: Array, root: Array) -> Array:
+        """How much the cost's gradient gains when averaged over N(θ, root rootᵀ).
+
+        Each supernova needs only the average over its own quantities, of covariance
+        A_n root rootᵀ A_nᵀ. That is a second difference along each of its principal axes.
+        """
+        gains = []
+        for rows, model, q, design in self._each_block(theta):
+            moves = (design @ root[: self._own]).reshape(*q.shape, -1)
+            for quantity, shift in self.modes.items():
+                moves[quantity] += shift[rows] @ root[self._own :]
+            moves = moves.transpose(1, 0, 2)
+            variances, axes = np.linalg.eigh(moves @ moves.mT)
+            steps = (axes * np.sqrt(variances.clip(0))[:, None]).T[-len(self._free) :]
+            around = sum(self._evaluate(model, q + step)[1] for step in (*steps, *-steps))
+            gains.append(len(steps) * self._evaluate(model, q)[1] - around / 2)
+        return self.to_parameters(np.concatenate(gains, -1))
+
+    def residuals(self, theta: Array) -> tuple[Array, Array]:
+        """Each supernova's Hubble residual as a normal Type Ia, and its error."""
+        names, q = self.parameters.quantities, self.quantities(theta)
+        parts = [
+            model.residuals(dict(zip(names, q[:, rows], strict=True)))
+            for rows, model in self._blocks
+        ]
+        residuals, errors = np.concatenate(parts, -1)
+        return residuals, errors
+
     def _each_block(self, theta: Array) -> Iterator[tuple[slice, Model, Array, sparse.csr_array]]:
         q = self.quantities(theta)
         places = np.arange(q.size).reshape(q.shape)
@@ -95,7 +123,7 @@ class Posterior:
         log_like, gradient, chance = model(dict(zip(names, q, strict=True)))
         return log_like, np.array([gradient[name] for name in names]), chance
 
-    def _to_parameters(self, by_q: Array) -> Array:
+    def to_parameters(self, by_q: Array) -> Array:
         """Σ A_nᵀ by_q_n."""
         by_modes = np.zeros(len(self.names) - self._own)
         for quantity, shift in self.modes.items():

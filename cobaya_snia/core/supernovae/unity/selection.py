@@ -16,8 +16,9 @@ from .density import LN_ROOT_2PI, truncated_normal
 
 Variable = tuple[Array, Array, Array]  # mean, variance, tail
 
-WIDEST_COLOURS = (-0.6, 1.5)  # where an open end of a cut on c is closed
-NODE_SPACING = 0.0375  # in c, on average; below the width of any observed population
+WIDEST_COLOURS = (-1.0, 2.0)  # where an open end of the cut is closed
+CORE, CORE_WIDTH = -0.05, 0.15  # the nodes are even in asinh((c - CORE) / CORE_WIDTH)
+NODE_SPACING = 0.2  # on average, in that variable
 
 
 def share_found(g: Variable) -> tuple[Array, Variable]:
@@ -61,13 +62,13 @@ def share_found_within(
     log_integral, t_mean, t_variance = truncated_normal(eta)
     t_skew = (t_mean - eta) * (t_mean**2 - t_variance)  # ∂ t_variance / ∂η
     mass = weights / c[2] * np.exp(log_integral - zeta**2 / 2 - LN_ROOT_2PI)
-    spread = (g[1] - b**2 + a**2 * t_variance) ** -0.5
-    u = -(g[0] + b * zeta + a * t_mean) * spread
+    sharpness = 1 / np.sqrt(g[1] - b**2 + a**2 * t_variance)
+    u = -(g[0] + b * zeta + a * t_mean) * sharpness
     found = mass * ndtr(u)
 
     # Back through the same steps, from the mean and variance of g at each node.
-    by_mean = -mass * spread * np.exp(-(u**2) / 2 - LN_ROOT_2PI)
-    by_variance = by_mean * u * spread / 2
+    by_mean = -mass * sharpness * np.exp(-(u**2) / 2 - LN_ROOT_2PI)
+    by_variance = by_mean * u * sharpness / 2
     by_eta = found * t_mean + by_mean * (a * t_variance) + by_variance * (a**2 * t_skew)
     by_zeta = by_eta + by_mean * b - found * zeta
     share, by_g_variance = found.sum(0), by_variance.sum(0)
@@ -84,9 +85,10 @@ def _sum(first: Array, second: Array) -> Array:
 
 
 @cache
-def _colour_nodes(lower: float, upper: float) -> tuple[Array, Array]:
-    """Nodes and weights, on an axis before those of stretch, host and supernova."""
-    lower, upper = max(lower, WIDEST_COLOURS[0]), min(upper, WIDEST_COLOURS[1])
+def _colour_nodes(*colour_range: float) -> tuple[Array, Array]:
+    """Nodes and weights, on an axis before those of the classes and the supernovae."""
+    lower, upper = np.arcsinh((np.clip(colour_range, *WIDEST_COLOURS) - CORE) / CORE_WIDTH)
     count = max(8, round((upper - lower) / NODE_SPACING))
     nodes, weights = np.reshape(np.polynomial.legendre.leggauss(count), (2, -1, 1, 1, 1))
-    return lower + (upper - lower) * (nodes + 1) / 2, weights * (upper - lower) / 2
+    x = lower + (upper - lower) * (nodes + 1) / 2
+    return CORE + CORE_WIDTH * np.sinh(x), CORE_WIDTH * np.cosh(x) * weights * (upper - lower) / 2

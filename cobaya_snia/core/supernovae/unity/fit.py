@@ -1,0 +1,90 @@
+"""Fit the population model once, and keep what a run needs: a small Gaussian, and diagnostics.
+
+The distances are free at spline nodes, as in Union3 (Rubin et al. 2023), so the fit holds for
+any smooth expansion history. With H the Hessian at the posterior's peak, the Gaussian's
+covariance is a corner of H⁻¹, which marginalises every other parameter (Laplace's method).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Array, Labels
+from ...errors import InputError
+from ..evolution import Evolution
+from .observations import Observations
+from .peak import find_peak
+from .posterior import Posterior
+
+
+@dataclass(frozen=True, eq=False)
+class PopulationFit:
+    """Arrays only, so that `PopulationFit(**np.load(file))` undoes `np.savez(file, **vars(fit))`.
+
+    The Gaussian's variables are the first `len(mean)` of `names`: μ + M at each node (with
+    z_hel = z_cmb), M if there are calibrators, α's and β's coefficients, and the terms.
+    """
+
+    names: Labels  # of every parameter
+    peak: Array
+    errors: Array
+    nodes: Array  # redshifts
+    mean: Array
+    precision: Array
+    log_peak: Array  # ln L at `mean`, a scalar, with all else integrated over its prior
+    mu: Array  # each supernova's μ + M on the fitted spline
+    residuals: Array  # its standardised magnitude, less that
+    residual_errors: Array
+    outlier_chance: Array
+
+    def log_like(self, points: Array) -> Array:
+        """ln L at values of the Gaussian's variables, which lie along the last axis."""
+        offset = points - self.mean
+        return self.log_peak - (offset @ self.precision * offset).sum(-1) / 2
+
+    def __getitem__(self, name: str) -> tuple[float, float]:
+        """A parameter's value at the peak, and its error."""
+        index = list(self.names).index(name)
+        return float(self.peak[index]), float(self.errors[index])
+
+
+def fit_population(
+    data: Observations,
+    evolution: Evolution = Evolution(),
+    progress: Callable[[str], None] = lambda _: None,
+) -> PopulationFit:
+    """Fit all the parameters. `progress` is given a line of text every few steps."""
+    data.check()
+    evolution.check_coverage(data.z_cmb)
+    posterior = Posterior(data, evolution)
+    try:
+        peak, cost, covariance = find_peak(posterior, progress)
+    except InputError as error:
+        raise InputError(
+            f"{data.label}: the population fit did not converge: {error}. Check the table's errors "
+            "and surveys, or give `statistic: chi2` to fit without a model of the population."
+        ) from None
+
+    # ln ∫ L π over the others = -cost + ln det(2π H⁻¹)/2 - ln det(2π corner)/2 - ln π(shared).
+    shared = slice(posterior.parameters.shared)
+    corner = covariance[shared, shared]
+    volume = np.linalg.slogdet(2 * np.pi * covariance)[1] - np.linalg.slogdet(2 * np.pi * corner)[1]
+    log_peak = volume / 2 - cost + np.log(2 * np.pi * posterior.width[shared] ** 2).sum() / 2
+
+    own = posterior.parameters
+    residuals, residual_errors = posterior.residuals(peak)
+    distances = len(own.nodes) + ("M" in own.names)
+    return PopulationFit(
+        names=np.array(posterior.names),
+        peak=peak,
+        errors=np.sqrt(np.diag(covariance)),
+        nodes=own.nodes,
+        mean=peak[shared],
+        precision=np.linalg.inv(corner),
+        log_peak=np.array(log_peak),
+        mu=own.fixed[0] + own.design[: len(data), :distances] @ peak[:distances],
+        residuals=residuals,
+        residual_errors=residual_errors,
+        outlier_chance=posterior.each(peak)[2],
+    )
