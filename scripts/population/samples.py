@@ -11,10 +11,8 @@ from cobaya_snia.core.supernovae.scatter import Scatter
 from cobaya_snia.core.supernovae.unity.observations import Observations, massive_chance
 from cobaya_snia.files.tables import read_table
 
-PACKAGES = Path(resolve_packages_path())
-EXAMPLES = PACKAGES / "examples"
+EXAMPLES = Path(resolve_packages_path()) / "examples"
 UNION3 = "zcmb zhel mb x1 c mb_err x1_err c_err cov_m_s cov_m_c cov_s_c host_mass host_mass_err"
-JLA = "zcmb zhel mb x1 color dmb dx1 dcolor cov_m_s cov_m_c cov_s_c 3rdvar d3rdvar"
 SNANA = "zHD zHEL mB x1 c mBERR x1ERR cERR COV_x1_x0 COV_c_x0 COV_x1_c HOST_LOGMASS"
 LIMITS = ["mag_limit", "mag_limit_width", "k0", "k1"]
 COLOUR_CUT = (-0.3, 0.3)

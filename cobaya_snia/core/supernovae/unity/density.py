@@ -51,19 +51,43 @@ def log_density(offset: Array, tail: Array, covariance: Array) -> tuple[Array, A
     """ln f at d = `offset`, and its derivatives in the mean, in T = `tail` and in S."""
     inverse, determinant = _invert(covariance)
     pull, tail_pull = dot(inverse, offset), dot(inverse, tail)
-    s = dot(tail, tail_pull) ** -0.5
-    log_integral, mean, variance = truncated_normal(s * (dot(tail, pull) - 1))
-    value = np.log(s) + log_integral - (dot(offset, pull) + np.log(determinant)) / 2
-    mean, variance = s * mean, s**2 * variance
+    log_integral, mean, variance = _dust(tail, pull, tail_pull)
+    value = log_integral - (dot(offset, pull) + np.log(determinant)) / 2
     r = pull - mean * tail_pull
     by_covariance = (outer(r) + variance * outer(tail_pull) - inverse) / 2
     return value - 3 * LN_ROOT_2PI, r, mean * r - variance * tail_pull, by_covariance
+
+
+def magnitude_given_rest(
+    offset: Array, tail: Array, covariance: Array
+) -> tuple[Array, Array, Array]:
+    """ln f of (x1, c) alone, but for a constant, and m_B's residual and variance given the two.
+
+    Without m_B, S⁻¹ becomes the inverse of S's lower block, which is S⁻¹ less a term of rank one.
+    """
+    inverse, determinant = _invert(covariance)
+    row = inverse[0] / inverse[0, 0]  # m_B less its regression on x1 and c is rowᵀ y
+    lower = inverse - inverse[0, 0] * outer(row)
+    pull = dot(lower, offset)
+    log_integral, mean, variance = _dust(tail, pull, dot(lower, tail))
+    value = log_integral - (dot(offset, pull) + np.log(determinant * inverse[0, 0])) / 2
+    slope = dot(row, tail)
+    return value, dot(row, offset) - slope * mean, 1 / inverse[0, 0] + slope**2 * variance
+
+
+def _dust(tail: Array, pull: Array, tail_pull: Array) -> tuple[Array, Array, Array]:
+    """The logarithm of the integral over t, and t̄ and V, from T, S⁻¹ d and S⁻¹ T."""
+    s = 1 / np.sqrt(dot(tail, tail_pull))
+    log_integral, mean, variance = truncated_normal(s * (dot(tail, pull) - 1))
+    return np.log(s) + log_integral, s * mean, s**2 * variance
 
 
 def _invert(matrix: Array) -> tuple[Array, Array]:
     """The inverse and determinant by cofactors: far quicker than LAPACK for many 3 x 3."""
     (a, b, c), (_, d, e), (_, _, f) = matrix
     ab, ac, bc = c * e - b * f, b * e - c * d, b * c - a * e
-    cofactors = np.array([[d * f - e * e, ab, ac], [ab, a * f - c * c, bc], [ac, bc, a * d - b * b]])
+    cofactors = np.array(
+        [[d * f - e * e, ab, ac], [ab, a * f - c * c, bc], [ac, bc, a * d - b * b]]
+    )
     determinant = dot(matrix[0], cofactors[0])
     return cofactors / determinant, determinant

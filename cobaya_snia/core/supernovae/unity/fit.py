@@ -3,6 +3,10 @@
 The distances are free at spline nodes, as in Union3 (Rubin et al. 2023), so the fit holds for
 any smooth expansion history. With H the Hessian at the posterior's peak, the Gaussian's
 covariance is a corner of H⁻¹, which marginalises every other parameter (Laplace's method).
+
+The posterior leans, chiefly in the selection's parameters, and its peak can lie half a σ from
+its mean in Ωm. The cost's gradient averages to zero over the true posterior. Over Laplace's
+Gaussian it averages to some g instead, so the mean is at peak - H⁻¹ g, to the next order.
 """
 
 from collections.abc import Callable
@@ -17,6 +21,8 @@ from .observations import Observations
 from .peak import find_peak
 from .posterior import Posterior
 
+MAX_LEAN = 5.0  # of a mean from the peak, in σ
+
 
 @dataclass(frozen=True, eq=False)
 class PopulationFit:
@@ -28,13 +34,14 @@ class PopulationFit:
 
     names: Labels  # of every parameter
     peak: Array
+    means: Array
     errors: Array
     nodes: Array  # redshifts
     mean: Array
     precision: Array
     log_peak: Array  # ln L at `mean`, a scalar, with all else integrated over its prior
     mu: Array  # each supernova's μ + M on the fitted spline
-    residuals: Array  # its standardised magnitude, less that
+    residuals: Array  # its distance less that, freed of selection, modes and terms
     residual_errors: Array
     outlier_chance: Array
 
@@ -44,9 +51,9 @@ class PopulationFit:
         return self.log_peak - (offset @ self.precision * offset).sum(-1) / 2
 
     def __getitem__(self, name: str) -> tuple[float, float]:
-        """A parameter's value at the peak, and its error."""
+        """A parameter's mean and error."""
         index = list(self.names).index(name)
-        return float(self.peak[index]), float(self.errors[index])
+        return float(self.means[index]), float(self.errors[index])
 
 
 def fit_population(
@@ -58,8 +65,25 @@ def fit_population(
     data.check()
     evolution.check_coverage(data.z_cmb)
     posterior = Posterior(data, evolution)
+    with np.errstate(invalid="ignore"):
+        finite = np.isfinite(posterior.each(posterior.mean)[0])
+    if not finite.all():
+        raise InputError(
+            f"{data.label}: the errors of {data.name(int(finite.argmin()))} are not a covariance. "
+            "Check its covariances of m_B, x1 and c, or leave it out."
+        )
     try:
-        peak, cost, covariance = find_peak(posterior, progress)
+        peak, cost, inverse = find_peak(posterior, progress)
+        # At a peak on a shoulder, H⁻¹ can be wider than the prior. The posterior as a whole is not.
+        variances, axes = np.linalg.eigh(inverse / np.outer(posterior.width, posterior.width))
+        root = posterior.width[:, None] * axes * np.sqrt(variances.clip(0, 1))
+        covariance = root @ root.T
+        errors = np.sqrt(np.diag(covariance))
+        progress("averaging over the posterior")
+        means = peak - covariance @ posterior.lean(peak, root)
+        lean = np.abs(means - peak) / errors
+        if not lean.max() < MAX_LEAN:
+            raise InputError(f"{posterior.names[lean.argmax()]} is far from Gaussian")
     except InputError as error:
         raise InputError(
             f"{data.label}: the population fit did not converge: {error}. Check the table's errors "
@@ -67,24 +91,23 @@ def fit_population(
         ) from None
 
     # ln ∫ L π over the others = -cost + ln det(2π H⁻¹)/2 - ln det(2π corner)/2 - ln π(shared).
-    shared = slice(posterior.parameters.shared)
+    own = posterior.parameters
+    shared, distances = slice(own.shared), slice(own.distances)
     corner = covariance[shared, shared]
     volume = np.linalg.slogdet(2 * np.pi * covariance)[1] - np.linalg.slogdet(2 * np.pi * corner)[1]
     log_peak = volume / 2 - cost + np.log(2 * np.pi * posterior.width[shared] ** 2).sum() / 2
-
-    own = posterior.parameters
-    residuals, residual_errors = posterior.residuals(peak)
-    distances = len(own.nodes) + ("M" in own.names)
+    residuals, residual_errors = posterior.residuals(means)
     return PopulationFit(
         names=np.array(posterior.names),
         peak=peak,
-        errors=np.sqrt(np.diag(covariance)),
+        means=means,
+        errors=errors,
         nodes=own.nodes,
-        mean=peak[shared],
+        mean=means[shared],
         precision=np.linalg.inv(corner),
         log_peak=np.array(log_peak),
-        mu=own.fixed[0] + own.design[: len(data), :distances] @ peak[:distances],
+        mu=own.fixed[0] + own.design[: len(data), distances] @ means[distances],
         residuals=residuals,
         residual_errors=residual_errors,
-        outlier_chance=posterior.each(peak)[2],
+        outlier_chance=posterior.each(means)[2],
     )

@@ -7,7 +7,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from ...arrays import Array, Labels
+from ...errors import InputError
 
+MIN_SIZE = 10
 STEP_MASS = 10.0  # log10 of solar masses
 
 
@@ -33,13 +35,35 @@ class Observations:
     mag_limit_width: Array | None = None
     k0: Array | None = None
     k1: Array | None = None
+    names: Labels | None = None  # for messages
     label: str = "supernovae"  # names the data in messages
 
     def __len__(self) -> int:
         return len(self.z_cmb)
 
     def check(self) -> None:
-        pass
+        """Refuse what the model cannot describe, naming the first such supernova."""
+        c, (lower, upper) = self.values[:, 2], self.colour_range
+        numbers = np.column_stack([self.values, self.errors.reshape(-1, 9), self.distance_variance])
+        flow = np.isnan(self.column("calibrator_mu"))
+        chances = np.array([self.column("massive", 0.5), self.column("prob_ia", 1.0)])
+        for valid, problem in (
+            (np.isfinite(numbers).all(1), "a value or an error that is not finite"),
+            ((self.z_cmb > 0) | ~flow, "a redshift that is not positive"),
+            ((lower <= c) & (c <= upper), f"c outside the cut, from {lower:g} to {upper:g}"),
+            (((chances >= 0) & (chances <= 1)).all(0), "a probability outside 0 to 1"),
+            (self.column("mag_limit_width", 1.0) > 0, "a mag_limit_width that is not positive"),
+        ):
+            if not valid.all():
+                raise InputError(f"{self.label}: {self.name(int(valid.argmin()))} has {problem}.")
+        if len(np.unique(self.z_cmb[flow & (chances[1] >= 0.5)])) < MIN_SIZE:
+            raise InputError(
+                f"{self.label}: a population cannot be fitted to under {MIN_SIZE} likely Type Ia "
+                "supernovae at different redshifts. Give `statistic: chi2` instead."
+            )
+
+    def name(self, row: int) -> str:
+        return f"supernova {row + 1 if self.names is None else self.names[row]}"
 
     def column(self, name: str, default: Array | float = np.nan) -> Array:
         """An optional column, with `default` wherever it is unknown."""

@@ -1,6 +1,6 @@
 """The parameters, their priors, and how they set each supernova's quantities.
 
-Each quantity of `model` is linear in the parameters: a fixed part, plus a column for each
+Each quantity of `classes` and `model` is linear in the parameters: a fixed part, plus a column for each
 parameter. Every prior is Gaussian, and the same for every sample.
 """
 
@@ -30,12 +30,12 @@ class Prior(NamedTuple):
     drift: float = 0.0  # a slope in each supernova's own depth
 
 
-# The edge of the colours has no drift: within a survey, it is the blueing with redshift that
+# The edge of the colours may drift only a little: within a survey, it is the blueing with redshift that
 # measures the selection.
 PRIORS = {
     "step": Prior(0.0, 0.1),
     "beta_host": Prior(0.0, 1.0),
-    "beta_intrinsic": Prior(1.5, 1.0),
+    "beta_intrinsic": Prior(2.2, 1.0),
     "ln_beta_spread": Prior(np.log(0.5), 0.7),
     "x1_low": Prior(-1.0, 0.5),
     "x1_high": Prior(0.4, 0.3),
@@ -43,20 +43,19 @@ PRIORS = {
     "ln_x1_high_width": Prior(np.log(0.65), 0.3),
     "x1_logit": Prior(0.5, 1.0, survey=0.7, drift=1.0),
     "x1_logit_host": Prior(0.0, 2.0),
-    "edge": Prior(-0.07, 0.05, survey=0.007, trend=0.05),
-    "ln_edge_width": Prior(np.log(0.03), 0.5, survey=0.3),
-    "ln_tau": Prior(np.log(0.09), 0.5, survey=0.2, drift=0.4),
+    "edge": Prior(-0.07, 0.05, survey=0.005, trend=0.1, drift=0.012),
+    "ln_tau": Prior(np.log(0.09), 0.5, survey=0.15, drift=0.3),
     "ln_tau_host": Prior(0.0, 0.5),
-    "ln_colour_width": Prior(np.log(0.03), 0.5, drift=0.5),
-    "ln_scatter": Prior(np.log(0.07), 0.5, survey=0.25),
-    "ln_c_error": Prior(0.0, 0.1),
+    "ln_colour_width": Prior(np.log(0.045), 0.4),
+    "ln_scatter": Prior(np.log(0.08), 0.5, survey=0.25),
+    "ln_c_error": Prior(0.0, 0.15, drift=0.15),
     "outlier_logit": Prior(np.log(0.01), 1.0),
     "outlier_offset": Prior(0.0, 0.5),
     "ln_outlier_width": Prior(np.log(0.5), 0.3),
 }
 # The widths of the priors on each survey's selection. The limit's is centred on a percentile of
 # m_B. k_c runs from -1.5 for a search in the rest frame's red to +2 for one in its ultraviolet.
-LIMIT, LIMIT_SLOPE, LN_LIMIT_WIDTH, K_X1, K_C, K_C_DRIFT = 0.7, 1.0, 0.5, 0.05, 1.0, 1.5
+LIMIT, LIMIT_SLOPE, LN_LIMIT_WIDTH, K_X1, K_C, K_C_DRIFT = 0.7, 1.5, 0.5, 0.02, 0.7, 4.0
 LIMIT_PERCENTILE, LIMIT_WIDTH = 85, 0.4
 KNOWN = 0.5  # a value from the user centres its prior, and narrows it by this factor
 NO_LIMIT = 100.0  # mag
@@ -84,10 +83,11 @@ class Parameters:
         self._survey_depth = sum(rows * self._depth[rows].mean() for rows in self._surveys.values())
         self._fixed = {
             name: np.zeros(len(data))
-            for name in ("m", "x1_shift", "colour", "alpha", "beta", *PRIORS)
+            for name in ("m", "x1_shift", "c_shift", "alpha", "beta", *PRIORS)
         }
 
         self._add_distances()
+        self.distances = len(self.names)
         columns = np.tile(evolution.basis(data.z_cmb).T, (2, 1))
         means = evolution.uniform(TRIPP[1], -TRIPP[2])
         for name, column, mean in zip(evolution.names, columns, means, strict=True):
@@ -128,6 +128,7 @@ class Parameters:
         flow = np.isnan(known)
         likely = flow & (data.column("prob_ia", 1.0) >= 0.5)
         self.nodes = choose_nodes(data.z_cmb[likely])
+        self.nodes[[0, -1]] = data.z_cmb[flow].min(), data.z_cmb[flow].max()
         basis = CubicSpline(np.log1p(self.nodes), np.eye(len(self.nodes)))(np.log1p(data.z_cmb))
         basis[~flow] = 0
         fiducial, at_nodes = Cosmology(), Cosmology().distance_modulus(self.nodes)

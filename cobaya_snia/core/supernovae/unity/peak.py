@@ -14,14 +14,17 @@ STEPS, WARM_STEPS = 150, 6
 
 
 def find_peak(posterior: Posterior, progress: Callable[[str], None]) -> tuple[Array, float, Array]:
-    """The peak, the cost there, and the inverse of the Hessian."""
+    """The peak, the cost there, and the inverse of the Hessian.
+
+    The first rounds start from the quick curvature. The last checks the peak with the exact one.
+    """
     theta = posterior.mean
     for number in range(ROUNDS):
         exact = number > WARM_ROUNDS
         cost, gradient = posterior(theta)
         curvature = posterior.curvature(theta, exact)
         if not np.isfinite(curvature).all():
-            raise InputError("the likelihood is not finite")
+            raise InputError("its curvature is not finite")
         scale = np.sqrt(np.abs(np.diag(curvature)))
         values, axes = np.linalg.eigh(curvature / np.outer(scale, scale))
         axes = axes / scale[:, None]

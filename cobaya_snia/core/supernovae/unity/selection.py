@@ -16,6 +16,7 @@ from .density import LN_ROOT_2PI, truncated_normal
 
 Variable = tuple[Array, Array, Array]  # mean, variance, tail
 
+MAX_RATE = 1000.0  # of λ; beyond it the dust does not matter, and rounding errors would
 WIDEST_COLOURS = (-1.0, 2.0)  # where an open end of the cut is closed
 CORE, CORE_WIDTH = -0.05, 0.15  # the nodes are even in asinh((c - CORE) / CORE_WIDTH)
 NODE_SPACING = 0.2  # on average, in that variable
@@ -31,6 +32,7 @@ def share_found(g: Variable) -> tuple[Array, Variable]:
     """
     mean, variance, tail = g
     v = np.sqrt(variance)
+    tail = np.copysign(np.maximum(np.abs(tail), v / MAX_RATE), tail)
     u, rate, sign = -mean / v, v / tail, np.sign(tail)
     lost = sign * np.exp(rate * (rate / 2 - u) + log_ndtr(sign * (u - rate)))
     by_u, by_rate = rate * lost, np.exp(-(u**2) / 2 - LN_ROOT_2PI) + (u - rate) * lost
