@@ -129,7 +129,7 @@ class Model:
 
         Selection cuts each class's m_B, taken as N(m, V), by Φ(u), where u = (limit - kᵀ y) / v at
         m_B = m and v² = V + width². With λ = φ(u) / Φ(u), the mean falls by λ V / v and the
-        variance by λ (u + λ) V² / v².
+        variance by λ (u + λ) V² / v². This is for display, and is good to a few mmag.
         """
         classes = Classes(q, self.errors, self.hosts, self.chances)
         offset = self.y - classes.mean

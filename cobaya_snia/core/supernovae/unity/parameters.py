@@ -1,7 +1,7 @@
 """The parameters, their priors, and how they set each supernova's quantities.
 
-Each quantity of `classes` and `model` is linear in the parameters: a fixed part, plus a column for each
-parameter. Every prior is Gaussian, and the same for every sample.
+Each quantity of `classes` and `model` is linear in the parameters: a fixed part, plus a column
+for each parameter. Every prior is Gaussian, and the same for every sample.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.interpolate import CubicSpline
 
-from ...arrays import Array
+from ...arrays import Array, Indices
 from ...cosmology.universe import Cosmology
 from ..evolution import Evolution
 from .model import TRIPP
@@ -30,8 +30,8 @@ class Prior(NamedTuple):
     drift: float = 0.0  # a slope in each supernova's own depth
 
 
-# The edge of the colours may drift only a little: within a survey, it is the blueing with redshift that
-# measures the selection.
+# The edge of the colours may drift only a little: within a survey, it is the blueing with redshift
+# that measures the selection.
 PRIORS = {
     "step": Prior(0.0, 0.1),
     "beta_host": Prior(0.0, 1.0),
@@ -75,12 +75,11 @@ class Parameters:
     def __init__(self, data: Observations, evolution: Evolution) -> None:
         self.names: list[str] = []
         self._priors: list[tuple[float, float]] = []
-        self._entries: list[tuple[str, Array, Array]] = []
+        self._entries: list[tuple[str, Indices, Array]] = []
         self._data = data
         self._surveys = {name: data.surveys == name for name in np.unique(data.surveys)}
         self._depth = 2 * data.z_cmb / (1 + data.z_cmb)
         self._depth -= self._depth.mean()
-        self._survey_depth = sum(rows * self._depth[rows].mean() for rows in self._surveys.values())
         self._fixed = {
             name: np.zeros(len(data))
             for name in ("m", "x1_shift", "c_shift", "alpha", "beta", *PRIORS)
@@ -144,12 +143,15 @@ class Parameters:
 
     def _add_populations(self) -> None:
         hosts = np.ptp(self._data.column("massive", 0.5)) > 0
+        survey_depth = self._depth.copy()
+        for rows in self._surveys.values():
+            survey_depth[rows] = self._depth[rows].mean()
         for name, prior in PRIORS.items():
             if hosts or not name.endswith(("step", "_host")):
                 self._add(name, name, np.ones(len(self._data)), prior.mean, prior.width)
             self._add(f"{name}_drift", name, self._depth, 0.0, prior.drift)
             if len(self._surveys) > 1:
-                self._add(f"{name}_trend", name, self._survey_depth, 0.0, prior.trend)
+                self._add(f"{name}_trend", name, survey_depth, 0.0, prior.trend)
                 for survey, rows in self._surveys.items():
                     self._add(f"{name}[{survey}]", name, rows, 0.0, prior.survey)
 

@@ -53,7 +53,8 @@ def share_found_within(
         b = covariance / σ      a = λ tail_g - b
 
     The term in t is small beside the last, and is taken as Gaussian with its true mean and
-    variance. That is the only approximation.
+    variance. That is good to 0.3% under the standard cut, and to 1% under a narrow one that keeps
+    only a faint survey's last few supernovae.
     """
     nodes, weights = _colour_nodes(*colour_range)
     sigma = np.sqrt(c[1])
