@@ -109,8 +109,8 @@ def test_residual_is_from_the_mean_magnitude_at_that_stretch_and_colour(faint):
     q = {name: np.full(len(m), value) for name, value in q.items()}
     weights = np.exp(model.normal(q)[0])
     residuals, errors = model.residuals(q)
-    assert residuals == pytest.approx(m - np.average(m, weights=weights), abs=5e-3)
-    assert errors == pytest.approx(np.sqrt(np.cov(m, aweights=weights, ddof=0)), rel=0.02)
+    assert residuals == pytest.approx(m - np.average(m, weights=weights), abs=1e-4)
+    assert errors == pytest.approx(np.sqrt(np.cov(m, aweights=weights, ddof=0)), rel=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -61,18 +61,22 @@ def log_density(offset: Array, tail: Array, covariance: Array) -> tuple[Array, A
 def magnitude_given_rest(
     offset: Array, tail: Array, covariance: Array
 ) -> tuple[Array, Array, Array]:
-    """ln f of (x1, c) alone, but for a constant, and m_B's residual and variance given the two.
+    """m_B given x1 and c, as a mixture of Gaussians over nodes in t, along a new first axis.
 
+    Gives the logarithm of each node's weight, but for a constant, and m_B's residual and variance.
     Without m_B, S⁻¹ becomes the inverse of S's lower block, which is S⁻¹ less a term of rank one.
     """
     inverse, determinant = _invert(covariance)
     row = inverse[0] / inverse[0, 0]  # m_B less its regression on x1 and c is rowᵀ y
     lower = inverse - inverse[0, 0] * outer(row)
-    pull = dot(lower, offset)
-    log_integral, mean, variance = _dust(tail, pull, dot(lower, tail))
-    value = log_integral - (dot(offset, pull) + np.log(determinant * inverse[0, 0])) / 2
-    slope = dot(row, tail)
-    return value, dot(row, offset) - slope * mean, 1 / inverse[0, 0] + slope**2 * variance
+    _, mean, variance = _dust(tail, dot(lower, offset), dot(lower, tail))
+    start = np.maximum(mean - 6 * np.sqrt(variance), 0)
+    span = mean + 8 * np.sqrt(variance) - start
+    nodes, weights = np.reshape(np.polynomial.legendre.leggauss(24), (2, -1, 1, 1, 1))
+    t = start + span * (nodes + 1) / 2
+    d = offset[:, None] - t * tail[:, None]
+    log_gaussian = -(dot(d, dot(lower[:, :, None], d)) + np.log(determinant * inverse[0, 0])) / 2
+    return np.log(weights * span) - t + log_gaussian, dot(row, d), 1 / inverse[0, 0]
 
 
 def _dust(tail: Array, pull: Array, tail_pull: Array) -> tuple[Array, Array, Array]:

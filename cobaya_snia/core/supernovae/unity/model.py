@@ -127,9 +127,9 @@ class Model:
     def residuals(self, q: Quantities) -> tuple[Array, Array]:
         """m_B less its mean for a Type Ia found with this x1, c and host, and the scatter of that.
 
-        Selection cuts each class's m_B, taken as N(m, V), by Φ(u), where u = (limit - kᵀ y) / v at
+        Selection cuts each Gaussian N(m, V) of m_B by Φ(u), where u = (limit - kᵀ y) / v at
         m_B = m and v² = V + width². With λ = φ(u) / Φ(u), the mean falls by λ V / v and the
-        variance by λ (u + λ) V² / v². This is for display, and is good to a few mmag.
+        variance by λ (u + λ) V² / v².
         """
         classes = Classes(q, self.errors, self.hosts, self.chances)
         offset = self.y - classes.mean
@@ -140,13 +140,14 @@ class Model:
         residual = residual + hazard * variance / v
         variance = variance - hazard * (u + hazard) * (variance / v) ** 2
         _, part = _mix(classes.weight, log_f + log_found)
-        mean = total(part * residual)
-        return mean, np.sqrt(total(part * (variance + (residual - mean) ** 2)))
+        mean = total(part * residual).sum(0)
+        return mean, np.sqrt(total(part * (variance + (residual - mean) ** 2)).sum(0))
 
 
 def _mix(weight: Array, log_f: Array) -> tuple[Array, Array]:
-    """ln Σ w f over the classes, and each one's part of the sum."""
+    """ln Σ w f over all but the last axis, and each one's part of the sum."""
     terms = np.log(weight + _TINY) + log_f
-    highest = terms.max((0, 1))
+    axes = tuple(range(terms.ndim - 1))
+    highest = terms.max(axes)
     parts = np.exp(terms - highest)
-    return highest + np.log(total(parts)), parts / total(parts)
+    return highest + np.log(parts.sum(axes)), parts / parts.sum(axes)
