@@ -1,4 +1,4 @@
-"""Arrays that are slow to make from a file, kept in the user's cache folder.
+"""Arrays that are slow to make, kept in the user's cache folder.
 
 The cache only ever saves time: an entry that is absent, damaged or unwritable is made afresh.
 """
@@ -6,9 +6,11 @@ The cache only ever saves time: an entry that is absent, damaged or unwritable i
 import hashlib
 import os
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import is_dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -31,8 +33,41 @@ def cached(source: Path, recipe: str, make: Callable[[], Array]) -> Array:
         return make()
     with source.open("rb") as stream:
         digest = hashlib.file_digest(stream, "sha256")
+    return _kept("matrices", digest, recipe, make)
+
+
+def cached_arrays(kind: str, inputs: Any, make: Callable[[], Mapping[str, Array]]) -> dict:
+    """The named arrays that `make` returns, keyed by the content of `inputs` and our version."""
+
+    def as_record() -> Array:
+        arrays = make()
+        layout = [(name, each.dtype, each.shape) for name, each in arrays.items()]
+        return np.array(tuple(arrays.values()), layout)
+
+    _absorb(digest := hashlib.sha256(), inputs)
+    record: Any = _kept(kind, digest, kind, as_record)
+    return {name: record[name].copy() for name in record.dtype.names or ()}
+
+
+def _absorb(digest: Any, value: Any) -> None:
+    """Add arrays and plain values to a hash, through any dataclasses, mappings and lists."""
+    if is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, Mapping):
+        value = [list(pair) for pair in value.items()]
+    if isinstance(value, list):
+        for each in (len(value), *value):
+            _absorb(digest, each)
+    elif isinstance(value, np.ndarray):
+        digest.update(f"{value.dtype} {value.shape}".encode())
+        digest.update(np.ascontiguousarray(value).data)
+    else:
+        digest.update(f"{value!r};".encode())
+
+
+def _kept(kind: str, digest: Any, recipe: str, make: Callable[[], Array]) -> Array:
     digest.update(f"{recipe} {__version__}".encode())
-    key, folder = digest.hexdigest()[:32], cache_folder() / "matrices"
+    key, folder = digest.hexdigest()[:32], cache_folder() / kind
     with suppress(OSError):
         for entry in folder.glob(f"{key}-*.npy"):
             if entry.stem == f"{key}-{_checksum(entry)}":

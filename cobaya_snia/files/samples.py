@@ -23,6 +23,7 @@ from .supernovae.columns import (
     is_standardised,
     peculiar_velocities,
 )
+from .supernovae.extras import with_extras
 from .supernovae.repeats import without_repeats
 from .supernovae.rows import Reading, Rows, read_rows
 from .supernovae.systematics import with_covariance
@@ -46,7 +47,7 @@ def read_sample(
 
     `scatter` sets `intrinsic`, `lensing` and `pecz`. Raw fits get the defaults for those left
     out; errors that are already total get only those given. `mass_step` is 10 by default. The
-    other options are `columns`, `covariance_is` and `prefer`.
+    other options are those of a `Reading`.
     """
     reading, scatter = Reading(**options), _checked({} if scatter is None else scatter)
     rows = read_rows(table, reading)
@@ -73,6 +74,8 @@ def unscattered(
     needs_errors = covariance is None or reading.covariance_is == "systematic"
     with_errors = needs_errors or any(map(rows.table.has, ERROR_COLUMNS))
     sample = as_sample(rows.table, mass_step, with_errors=with_errors)
+    if rows.for_population:
+        sample = with_extras(sample, rows.table, mass_step)
     return sample.after_leaving_out(rows.left_out)
 
 
@@ -87,7 +90,9 @@ def complete(
         scatter=None if is_total else sample.scatter,
     )
     if raw or scatter:
-        sample = sample.with_scatter(_scatter_parts(table, scatter, raw))
+        sample = sample.with_scatter(_scatter_parts(table, scatter, raw, sample.extras is None))
+    if sample.extras is not None:  # the population likelihood models the rest
+        return sample
     if raw and table.has("contamination") and not sample.standardised:
         extra = sample.errors[:, MAG, MAG] * (1 / ia_probability(table) - 1)
         sample = sample.with_scatter({"contamination": extra})
@@ -220,14 +225,17 @@ def _check_distance_options(
         )
 
 
-def _scatter_parts(table: TextTable, given: Mapping[str, float], raw: bool) -> dict[str, Array]:
+def _scatter_parts(
+    table: TextTable, given: Mapping[str, float], raw: bool, with_intrinsic: bool
+) -> dict[str, Array]:
     scatter = replace(Scatter() if raw else Scatter(0, 0, 0), **given)
     is_listed = raw and "pecz" not in given and table.has("vpec_err")
     log.info(
-        "%s: adding intrinsic scatter of %g mag, lensing of %g z mag and peculiar velocities of "
-        "%g c%s to %s.",
+        "%s: adding %slensing of %g z mag and peculiar velocities of %g c%s to %s.",
         table.path,
-        *vars(scatter).values(),
+        f"intrinsic scatter of {scatter.intrinsic:g} mag, " * with_intrinsic,
+        scatter.lensing,
+        scatter.pecz,
         f" (or {table.titles['vpec_err']}, where given)" if is_listed else "",
         "raw fit errors" if raw else "its total errors",
     )

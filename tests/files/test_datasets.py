@@ -36,8 +36,8 @@ def test_a_written_dataset_reads_back(tmp_path, sample, systematics):
 
 
 def test_a_failed_write_leaves_nothing(tmp_path, sample):
-    with pytest.raises(InputError, match="limit of 200"):
-        write_dataset(tmp_path, replace(sample, systematics=Modes({0: np.ones((6, 201))})), "mock")
+    with pytest.raises(InputError, match="limit of 1000"):
+        write_dataset(tmp_path, replace(sample, systematics=Modes({0: np.ones((6, 1001))})), "mock")
     with pytest.raises(InputError, match="cannot name a file"):
         write_dataset(tmp_path, sample, "../mock")
     assert not list(tmp_path.iterdir())

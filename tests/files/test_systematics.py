@@ -85,7 +85,7 @@ def test_modes_are_joined_by_name(tmp_path, table, sample):
         ({"mb": np.ones((5, 2))}, "share one shape"),
         ({"mb": np.ones((6, 2)), "c": np.ones((6, 3))}, "share one shape"),
         ({"mb": np.ones((6, 2)), "colour": np.ones((6, 2))}, "colour is not"),
-        ({"mb": np.ones((6, 201))}, "limit of 200"),
+        ({"mb": np.ones((6, 1001))}, "limit of 1000"),
         ({"mb": np.full((6, 2), np.nan)}, "mb of sn1 is not finite"),
         ({"mb": np.ones((1, 2)), "names": ["007"]}, "no row for sn1"),
         ({"mb": np.ones((2, 2)), "names": ["007", "007"]}, "names repeat"),

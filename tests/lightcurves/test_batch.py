@@ -208,9 +208,10 @@ def test_simulated_photometry_goes_through_to_cosmology(sncosmo, tmp_path):
     errors = np.sqrt([fit.hessian_covariance.diagonal() for fit in results])
     pulls = ([fit.best_fit for fit in results] - truth[list(PARAMETERS)].to_numpy()) / errors
     assert_allclose(pulls.std(axis=0), 1, atol=0.3)
+    options = {"table": str(fits / "marginal_mean.txt"), "statistic": "chi2"}
     info = {
         "theory": {"cobaya_snia.Background": None},
-        "likelihood": {"cobaya_snia.Supernovae": {"table": str(fits / "marginal_mean.txt")}},
+        "likelihood": {"cobaya_snia.Supernovae": options},
     }
     point = {"omegam": 0.3, "alpha": 0.14, "beta": 3.1}
     derived = get_model(info).loglikes(point, as_dict=True)[1]

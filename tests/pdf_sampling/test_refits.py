@@ -95,7 +95,7 @@ def test_the_bias_corrections_are_installed_by_the_command_given(
 def test_fits_alone_bring_their_redshifts_hosts_and_default_scatter(
     fits, folder, sample_of, estimator
 ):
-    sample = sample_of(fits=str(folder), estimator=estimator)
+    sample = sample_of(fits=str(folder), estimator=estimator, statistic="chi2")
     own = estimator.replace("joint_posterior", "marginal_mean")
     values, errors = map(np.array, zip(*(fit.standard(own) for fit in fits), strict=True))
     errors[:, 0, 0] += Scatter().variance(np.array([fit.z_cmb for fit in fits]))

@@ -1,4 +1,5 @@
-# marginalize; or sample, which adds M1, and M2 for hosts above the mass step
+# marginalize; or sample, which adds M1, and M2 for hosts above the mass step unless the
+# statistic is population
 offsets: marginalize
 # true samples H0 and the absolute magnitude Mb instead, as in Cobaya's sn.*, for a prior on Mb
 use_abs_mag: false

@@ -1,9 +1,11 @@
 """The Cobaya likelihood that every supernova class is."""
 
 import os
-from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 from itertools import takewhile
-from math import isfinite
+from math import inf
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,12 +15,16 @@ from cobaya.theory import Provider
 from threadpoolctl import threadpool_limits
 
 from ... import __version__
-from ...core.errors import InputError, check_choice
+from ...core.errors import InputError
 from ...core.supernovae.evolution import Evolution
-from ...core.supernovae.likelihood import STATISTICS, Kernel
+from ...core.supernovae.likelihood import Kernel
 from ...core.supernovae.population import fit_population
 from ...core.supernovae.sample import Sample
 from ...core.supernovae.term import SupernovaTerm
+from ...core.supernovae.unity.kernel import PopulationKernel, PopulationTerm
+from ...core.supernovae.unity.observations import Observations
+from ...core.supernovae.unity.result import PopulationFit
+from ...files.supernovae.cuts import limits_of
 from ...files.supernovae.refits import refit
 from ..adapter import Adapter
 from ..context import current_filling
@@ -26,10 +32,9 @@ from ..links import linked
 from ..mistakes import mistake, reported
 from ..parameters import cosmology_defaults
 from ..posterior import priors_of
-from . import magnitude
+from . import magnitude, population
+from .options import Options, check_options, cut
 from .parameters import Nuisance
-
-Options = Mapping[str, Any]
 
 _THREADS_PAY_FROM = 3000  # supernovae; smaller matrices are quicker on one thread
 _STANDARDISING = {
@@ -37,6 +42,7 @@ _STANDARDISING = {
     "evolution": "constant",
     "bins": 3,
     "population_widths": None,
+    "selection": None,
 }
 
 
@@ -53,6 +59,8 @@ class SupernovaLikelihood(Adapter):
     evolution: Any
     bins: Any
     population_widths: Any
+    selection: Any
+    cuts: Any
     offsets: Any
     use_abs_mag: Any
     z_min: Any
@@ -61,6 +69,8 @@ class SupernovaLikelihood(Adapter):
     surveys: Any
     exact: Any
     suffix: Any
+    kernel: Any  # a Kernel, or a PopulationKernel
+    population: PopulationFit | None = None
 
     @classmethod
     def read(cls, options: Options, packages_path: str | None) -> Sample:
@@ -70,6 +80,11 @@ class SupernovaLikelihood(Adapter):
     @classmethod
     def nuisance(cls, options: Options) -> Nuisance:
         raise NotImplementedError
+
+    @classmethod
+    def _default_statistic(cls, options: Options, usual: str = "chi2") -> str:
+        """It is settled with the defaults, so that Cobaya stores it with the run."""
+        return usual
 
     @classmethod
     def get_associated_file_content(cls, ext: str, file_root: str | None = None) -> str | None:
@@ -82,15 +97,22 @@ class SupernovaLikelihood(Adapter):
     def get_modified_defaults(cls, defaults: Any, input_options: Any = None) -> Any:
         options = _STANDARDISING | defaults | dict(input_options or {})
         try:
-            _check_options(options)
+            check_options(options)
         except InputError:  # `initialize` meets the same mistake, and reports it
             return defaults
+        if "statistic" in defaults and (input_options or {}).get("statistic") is None:
+            usual, options["statistic"] = defaults["statistic"], None
+            with suppress(InputError):  # then none is stored, to outlive the mistake
+                options["statistic"] = cls._default_statistic(options, usual)
+            defaults = defaults | {"statistic": options["statistic"]}
         evolution = Evolution.from_options(options["evolution"], options["bins"])
         nuisance, suffix, filling = cls.nuisance(options), options["suffix"], current_filling()
         earlier = filling.earlier.values() if filling else ()
         if any("sn_chi2" + suffix in (block.get("params") or ()) for block in earlier):
             return defaults  # `_check_run` asks for a suffix, unless the two overlap anyway
         offsets = "marginalize" if options["use_abs_mag"] else options["offsets"]
+        if options["statistic"] == "population":
+            nuisance = replace(nuisance, offset_names=PopulationKernel.offset_names)
         params = nuisance.defaults(evolution, offsets)
         shared = defaults.get("params", {})
         if options["use_abs_mag"]:
@@ -104,28 +126,30 @@ class SupernovaLikelihood(Adapter):
     def initialize(self) -> None:
         options = _STANDARDISING | vars(self)
         with reported(self.log):
-            _check_options(options)
+            check_options(options)
+            if options["statistic"] is None:
+                self.statistic = options["statistic"] = self._default_statistic(options)
             sample = cut(self.read(options, self.packages_path), options)
             if "fits" in options:
                 sample = refit(sample, options, jla=self._is_jla, packages_path=self.packages_path)
+            # Idle BLAS threads spin, and on a shared core that slows a Cholesky a hundredfold.
+            alone = not mpi.more_than_one_process() or "OMP_NUM_THREADS" in os.environ
+            use_threads = alone and len(sample) >= _THREADS_PAY_FROM
+            self._thread_limit = threadpool_limits(None if use_threads else 1, "blas")
             self.sample = sample
             self.kernel = self._kernel(options)
         self._blind_to_H0 = sample.calibrator_mu is None and not self.use_abs_mag
         offsets = self.kernel.offset_names if self.offsets == "sample" else []
         if self.use_abs_mag:
             self.offsets, offsets = "sample", magnitude.NAMES[: len(self.kernel.offset_names)]
-        self.term = SupernovaTerm(
+        self.term = (PopulationTerm if self.population else SupernovaTerm)(
             self.kernel, self.suffix, offsets, absolute=self.use_abs_mag, exact=self.exact
         )
         usual = Nuisance.of(sample).usual(self.kernel.evolution)
         self._usual = {name + self.suffix: guess for name, guess in usual.items()}
-        # Idle BLAS threads spin, and on a shared core that slows a Cholesky a hundredfold.
-        alone = not mpi.more_than_one_process() or "OMP_NUM_THREADS" in os.environ
-        use_threads = alone and len(sample) >= _THREADS_PAY_FROM
-        self._thread_limit = threadpool_limits(None if use_threads else 1, "blas")
         self.mpi_info("%d supernovae from %s", len(sample), sample.label)
 
-    def _kernel(self, options: Options) -> Kernel:
+    def _kernel(self, options: Options) -> Kernel | PopulationKernel:
         statistic, widths = options["statistic"], options["population_widths"]
         changed = [name for name, value in _STANDARDISING.items() if options[name] != value]
         if self.sample.standardised and changed:
@@ -137,13 +161,38 @@ class SupernovaLikelihood(Adapter):
             raise InputError("bins: this needs `evolution: binned`.")
         if widths is not None and statistic != "hierarchical":
             raise InputError("population_widths: this needs `statistic: hierarchical`.")
+        evolution = Evolution.from_options(options["evolution"], options["bins"])
+        if statistic == "population":
+            if self.sample.scatter is None:
+                raise InputError(
+                    f"statistic: the errors of {self.sample.label} are totals, and population "
+                    "needs those of the fits alone. Set `statistic: chi2`; or if a table's dmb "
+                    "holds no scatter, say so with `columns: {mb_err: dmb}`."
+                )
+            self.sample, selection = self._uncorrected()
+            self._modelled = limits_of(self.cuts, True).get("c", (-inf, inf)), selection
+            self.population = population.fitted(
+                self.sample, evolution, *self._modelled, self.mpi_info
+            )
+            return PopulationKernel(self.sample, evolution, self.population)
+        if "selection" in changed:
+            raise InputError("selection: this needs `statistic: population`.")
         return Kernel(
             self.sample,
-            Evolution.from_options(options["evolution"], options["bins"]),
+            evolution,
             statistic,
             population=None if widths is None else fit_population(self.sample, widths),
             fisher_term=self._fisher_term,
         )
+
+    def _uncorrected(self) -> tuple[Sample, bool]:
+        """The sample for the population fit, and whether its selection is still to be modelled."""
+        return self.sample, self.selection is not False
+
+    @cached_property
+    def observations(self) -> Observations:
+        """Under `statistic: population`, what was fitted: a row for each of `sample`."""
+        return Observations.of(self.sample, *self._modelled)
 
     def get_version(self) -> str:
         return __version__
@@ -174,45 +223,3 @@ class SupernovaLikelihood(Adapter):
 
     def close(self, *args: Any) -> None:
         self._thread_limit.restore_original_limits()
-
-
-def cut(sample: Sample, options: Options) -> Sample:
-    def texts(value: Any) -> list[str]:
-        return [str(each) for each in (value if isinstance(value, list | tuple) else [value])]
-
-    exclude, surveys = options["exclude"], options["surveys"]
-    return sample.cut(
-        options["z_min"],
-        options["z_max"],
-        () if exclude is None else texts(exclude),
-        None if surveys is None else texts(surveys),
-    )
-
-
-def _check_options(options: Options) -> None:
-    """Cobaya lets any value through. This refuses a wrong one before any file is read."""
-
-    def is_number(value: Any) -> bool:
-        return isinstance(value, int | float) and not isinstance(value, bool) and isfinite(value)
-
-    check_choice("statistic", options["statistic"], STATISTICS)
-    Evolution.from_options(options["evolution"], options["bins"])
-    check_choice("offsets", options["offsets"], ("marginalize", "sample"))
-    for name in ("z_min", "z_max", "mass_step"):
-        if options.get(name) is not None and not is_number(options[name]):
-            raise InputError(f"{name}: {options[name]!r} is not a number.")
-    for name in ("dataset_file", "path", "table", "covariance", "fits"):
-        if not isinstance(options.get(name), str | os.PathLike | None):
-            raise InputError(f"{name}: {options[name]!r} is not a path.")
-    for name in ("exact", "use_abs_mag"):
-        if not isinstance(options[name], bool):
-            raise InputError(f"{name}: {options[name]!r} is not true or false.")
-    if not isinstance(options["suffix"], str) or not f"a{options['suffix']}".isidentifier():
-        raise InputError(f"suffix: {options['suffix']!r} cannot end the name of a parameter.")
-    match options["population_widths"]:
-        case None:
-            pass
-        case [stretch, colour] if all(is_number(each) and each > 0 for each in (stretch, colour)):
-            pass
-        case other:
-            raise InputError(f"population_widths: {other!r} is not two widths, of x1 and of c.")

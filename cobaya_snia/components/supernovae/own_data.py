@@ -1,5 +1,7 @@
 """The likelihood of a user's own supernovae."""
 
+import logging
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,19 +13,22 @@ from cobaya.tools import resolve_packages_path
 from ...core.errors import InputError
 from ...core.supernovae.goodness import is_poor_fit
 from ...core.supernovae.sample import Sample
+from ...core.supernovae.unity.observations import MIN_SIZE
 from ...files.samples import read_sample
 from ...files.supernovae.datasets import read_dataset
 from ...files.supernovae.releases import RELEASES
 from ...files.supernovae.rows import FIRST_RELEASE
 from ..context import current_input
 from ..mistakes import mistake
-from .likelihood import Options, cut
+from .options import Options, cut, reading
 from .overlap import CountedOnce
 from .parameters import Nuisance
 
+log = logging.getLogger(__name__)
+
 _FOR_TABLES = ("covariance", "scatter", "mass_step")
 _READING = ("columns", "prefer", "covariance_is")
-_CUTS = ("z_min", "z_max", "surveys", "exclude")
+_CUTS = ("z_min", "z_max", "surveys", "exclude", "cuts", "statistic")
 # Cobaya asks for the parameters just before it builds the likelihood, and both need the data.
 _just_read: dict[str, Sample] = {}
 
@@ -44,8 +49,25 @@ class Supernovae(CountedOnce):
     @classmethod
     def get_modified_defaults(cls, defaults: Any, input_options: Any = None) -> Any:
         """`prefer` is settled here, so that Cobaya stores it with the other options."""
+        _just_read.clear()
         prefer = _preference(input_options or {})
         return super().get_modified_defaults(defaults | {"prefer": prefer}, input_options)
+
+    @classmethod
+    def _default_statistic(cls, options: Options, usual: str = "chi2") -> str:
+        """`population` for raw fits, unless their scatter is given or they are too few for it."""
+        is_given = _intrinsic(options) is not None
+        trial = {**options, "statistic": usual if is_given else None}
+        sample = cls.read(trial, resolve_packages_path())
+        is_raw = sample.scatter is not None and (is_given or sample.extras is not None)
+        suits = is_raw and not is_given and len(sample) >= MIN_SIZE
+        if is_raw and not suits:
+            why = "its intrinsic scatter is given" if is_given else "it has too few supernovae"
+            log.warning("%s is fitted by chi2, with no selection, as %s.", sample.label, why)
+        statistic = "population" if suits else usual
+        if suits or sample.extras is None:  # otherwise it has had cuts that chi2 does not make
+            _just_read[_key({**options, "statistic": statistic})] = sample
+        return statistic
 
     def initialize(self) -> None:
         for name in ("table", "fits"):
@@ -55,6 +77,12 @@ class Supernovae(CountedOnce):
                     f"{name}: give one path, not a list. Join the rows in one table, where a "
                     "supernova that repeats counts once.",
                 )
+        if self.statistic == "population" and _intrinsic(vars(self)):
+            raise mistake(
+                self.log,
+                "scatter: population fits the intrinsic scatter of each survey. Leave `intrinsic` "
+                "out, or set `statistic: chi2`.",
+            )
         super().initialize()
 
     def initialize_with_provider(self, provider: Provider) -> None:
@@ -72,7 +100,6 @@ class Supernovae(CountedOnce):
 
     @classmethod
     def nuisance(cls, options: Options) -> Nuisance:
-        _just_read.clear()
         with suppress(InputError):  # `initialize` meets the same mistake, and reports it
             sample = _just_read[_key(options)] = cls.read(options, resolve_packages_path())
             return Nuisance.of(cut(sample, options))
@@ -89,19 +116,19 @@ class Supernovae(CountedOnce):
             raise InputError("Give either `table` or `dataset_file`, or `fits` alone.")
         root = Path(path or "").expanduser()
         extras = {name: options[name] for name in _FOR_TABLES if options[name] is not None}
-        reading = {name: options[name] for name in _READING}
-        reading["cut"] = partial(cut, options=options)
+        how = reading(options) | {name: options[name] for name in _READING}
+        how["cut"] = partial(cut, options=options)
         if table is not None:
             if "covariance" in extras:
                 extras["covariance"] = root / Path(extras["covariance"]).expanduser()
-            return read_sample(root / Path(table).expanduser(), **extras, **reading)
+            return read_sample(root / Path(table).expanduser(), **extras, **how)
         if extras:
             raise InputError(f"{next(iter(extras))}: this is for `table`. A .dataset sets its own.")
         dataset = Path(dataset).expanduser()
         if not path and not dataset.exists():
             installed = (Path(packages_path or "", "data", r.folder) for r in RELEASES.values())
             root = next((folder for folder in installed if (folder / dataset).exists()), root)
-        return read_dataset(dataset, root, **reading)
+        return read_dataset(dataset, root, **how)
 
 
 def _preference(given: Options) -> str:
@@ -111,8 +138,14 @@ def _preference(given: Options) -> str:
         return FIRST_RELEASE  # the options of a stored run, from before this one existed
     params = {*(current_input().get("params") or ()), *(given.get("params") or ())}
     coefficients = {f"{name}{given.get('suffix') or ''}" for name in ("alpha", "beta")}
-    needs_raw = any(given.get(name) is not None for name in ("statistic", "evolution", "fits"))
+    for_fits = ("statistic", "selection", "evolution", "fits")
+    needs_raw = any(given.get(name) is not None for name in for_fits)
     return "raw" if needs_raw or params & coefficients else "corrected"
+
+
+def _intrinsic(options: Options) -> Any:
+    scatter = options["scatter"]
+    return scatter.get("intrinsic") if isinstance(scatter, Mapping) else None
 
 
 def _key(options: Options) -> str:

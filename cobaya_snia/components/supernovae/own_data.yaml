@@ -8,7 +8,7 @@ path:
 # them by title, as in {mu: MU, mu_err: MUERR_FINAL}, or passes one over, as in {host_mass: null}
 columns:
 # Which to fit if a table has both: its bias-corrected distances (corrected), or m_B, x1 and c (raw).
-# It is raw if the run gives statistic, evolution or fits, or has alpha or beta under params
+# It is raw if the run gives statistic, selection, evolution or fits, or has alpha or beta in params
 prefer: corrected
 # total, if the matrix holds the table's errors too, or systematic. Needed where it could be either
 covariance_is:
@@ -16,7 +16,8 @@ covariance_is:
 # For a table: its systematics, as an N x N or 3N x 3N matrix, a folder of JLA's C_*.fits files
 # with sigma_mu.txt, or an .npz of shared modes
 covariance:
-# For a table: scatter to add. Raw fits get {intrinsic: 0.1, lensing: 0.055, pecz: 0.001}
+# For a table: scatter to add. Raw fits get {intrinsic: 0.1, lensing: 0.055, pecz: 0.001}, but
+# population fits the intrinsic part. To give that part makes chi2 the default
 scatter:
 # For a table: the log10 host mass of the step in absolute magnitude. The default is 10
 mass_step:

@@ -1,15 +1,17 @@
 """The published samples. A release is a reader and a few settings."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 from ...core.errors import InputError
-from ...core.supernovae.sample import Sample
+from ...core.supernovae.sample import MAG, Sample
+from ...files.supernovae.refits import jla_corrections
 from ...files.supernovae.releases import RELEASES, Release
 from ...files.supernovae.settings import MissingFiles
 from ..installable import Installable
 from ..parameters import cosmology_defaults
-from .likelihood import Options
+from .options import Options, reading
 from .overlap import CountedOnce
 from .parameters import Nuisance
 
@@ -56,7 +58,9 @@ class Published(Installable, CountedOnce):
         else:
             raise InputError(f"{dataset} is not installed. To download it, run: {command}")
         try:
-            return cls._release.read(dataset, root)
+            return cls._release.read(
+                dataset, root, **(reading(options) if "cuts" in options else {})
+            )
         except MissingFiles as error:
             raise InputError(f"{error} To download the release, run: {command}") from error
 
@@ -67,11 +71,29 @@ class JLA(Published):
     _nuisance = Nuisance()
     _is_jla = True
 
+    def _uncorrected(self) -> tuple[Sample, bool]:
+        """Selection is either modelled, or left to the release's own correction of m_B."""
+        if self.selection is False:
+            return self.sample, False
+        self.mpi_info("Undoing JLA's correction for selection, which the population fit models")
+        values = self.sample.values.copy()
+        values[:, MAG] += jla_corrections(self.sample, self.packages_path)[0]
+        return replace(self.sample, values=values), True
+
 
 class SNLS3(Published):
     """The 472 supernovae of the SNLS three-year compilation (Conley et al. 2011)."""
 
     _nuisance = Nuisance(alpha=1.4, offset=24.0)
+
+    def _uncorrected(self) -> tuple[Sample, bool]:
+        if self.selection:
+            raise InputError(
+                "selection: SNLS3's magnitudes are already corrected for it, by amounts that its "
+                "table does not give. Leave this option out."
+            )
+        self.mpi_info("Fitting no selection, for which SNLS3's magnitudes are already corrected")
+        return self.sample, False
 
 
 class JLACompressed(Published):

@@ -11,6 +11,7 @@ from ..errors import InputError
 
 MAG, STRETCH, COLOUR = range(3)
 UNKNOWN_HOST = 0.5  # the chance that a host of unknown mass is above the step
+MOST_MODES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,8 @@ class Sample:
 
     `errors` is `fit_errors`, with the sum of `scatter` added to the variance of m_B. The parts of
     `scatter` are named in `scatter.PARTS`; each is (N,), in mag², and one left out is zero. It is
-    None where the source gives only the total.
+    None where the source gives only the total. `extras` is None unless the sample was read for the
+    population likelihood, and then has any of `prob_ia`, the columns of selection and `stretch`.
     """
 
     names: Labels
@@ -67,6 +69,7 @@ class Sample:
     survey_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of numbered ones
     left_out: frozenset[str] = frozenset()  # names and surveys whose rows its reader has cut
     scatter: Mapping[str, Array] | None = None
+    extras: Mapping[str, Array] | None = None
 
     def __len__(self) -> int:
         return len(self.names)
@@ -94,8 +97,9 @@ class Sample:
         columns: dict[str, Any] = {
             name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
         }
-        if self.scatter:
-            columns["scatter"] = {name: part[rows] for name, part in self.scatter.items()}
+        for key in ("scatter", "extras"):
+            if parts := getattr(self, key):
+                columns[key] = {name: part[rows] for name, part in parts.items()}
         return replace(
             self, **columns, systematics=self.systematics and self.systematics.take(rows)
         )

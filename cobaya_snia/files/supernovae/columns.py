@@ -33,6 +33,10 @@ RANGES = {
     "c": (-5, 5),
     "mu_err": (0, 1e6),  # DES gives likely contaminants errors of hundreds
 }
+RAW_COLUMNS = (
+    *("mb", "dmb", "mb_err", "x0", "x0_err", "x1", "stretch", "x1_err", "c", "c_err"),
+    *("cov_mb_x1", "cov_mb_c", "cov_x1_c", "cov_x0_x1", "cov_x0_c"),
+)
 NO_VALUE = -9  # SNANA's mark
 MB_AT_UNIT_X0 = 10.635
 

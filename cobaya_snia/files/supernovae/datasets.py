@@ -155,6 +155,8 @@ def _under(settings: Settings, reading: Reading, matrices: Mapping[str, object])
     needs_fits = set(matrices) - {"mag_covmat_file"} or settings.flag("twoscriptmfit", False)
     if reading.prefer == "corrected" and (needs_fits or any(dispersions)):
         reading = replace(reading, prefer="raw")
+    if reading.population is None and (any(dispersions) or kind == "total"):
+        reading = replace(reading, population=False)
     return replace(reading, covariance_is=kind)
 
 

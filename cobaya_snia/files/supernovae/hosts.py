@@ -19,9 +19,9 @@ BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--")
 def massive_hosts(table: TextTable, mass_step: float) -> Array | None:
     """1 above the step, 0 below it and 1/2 where the mass is unknown. None if no mass is known."""
     if table.has("massive_host"):
-        massive = _known(table, "massive_host")
+        massive = nonnegative(table, "massive_host")
         table.check("massive_host", ~((massive < 0) | (massive > 1)), "is not from 0 to 1")
-    elif table.has("host_mass") and ((mass := _known(table, "host_mass")) > 0).any():
+    elif table.has("host_mass") and ((mass := nonnegative(table, "host_mass")) > 0).any():
         if not isinstance(mass_step, int | float) or not np.isfinite(mass_step):
             raise InputError(f"mass_step: {mass_step!r} is not a number.")
         table.check("host_mass", ~(mass >= 15), "is not log10 of a mass in suns")
@@ -39,11 +39,15 @@ def massive_hosts(table: TextTable, mass_step: float) -> Array | None:
     return np.where(unknown, UNKNOWN_HOST, massive)
 
 
-def _known(table: TextTable, column: str) -> Array:
-    """The column, with NaN for a blank or a placeholder."""
+def known(table: TextTable, column: str) -> Array:
+    """The column, with NaN for a blank or a placeholder such as 99."""
     values = table.numbers(column, finite=False)
     blank = np.isin(np.char.lower(table.text(column)), BLANKS)
     table.check(column, np.isfinite(values) | blank, "is neither a number nor empty")
-    return np.where(
-        (values < 0) & (values != NO_HOST) | np.isin(values, PLACEHOLDERS), np.nan, values
-    )
+    return np.where(np.isin(values, PLACEHOLDERS), np.nan, values)
+
+
+def nonnegative(table: TextTable, column: str) -> Array:
+    """The same, where any negative number but `NO_HOST` is a placeholder too."""
+    values = known(table, column)
+    return np.where((values < 0) & (values != NO_HOST), np.nan, values)

@@ -10,11 +10,12 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import InputError, check_choice
-from ...core.lightcurves.results import FLAGS, Fit, some
+from ...core.lightcurves.results import FLAGS, PARAMETERS, Fit, some
 from ...core.supernovae.pdf_sampling.points import ESTIMATORS, estimate
 from ...core.supernovae.sample import MAG, STRETCH, Sample
 from ..lightcurves import load_fits
 from ..tables import read_table
+from .cuts import cut_refitted, limits_of
 
 log = logging.getLogger(__name__)
 
@@ -31,16 +32,18 @@ JLA_LENSING, JLA_PECZ = 0.055, 150 / 3e5
 
 def table_terms(sample: Sample, fits: Sequence[Fit]) -> tuple[Array, Array]:
     """No correction to m_B, and as scatter whatever the table's variance has beyond a fit's."""
+    if sample.extras is not None and sample.scatter:  # the population fit needs the two apart
+        return np.zeros(len(sample)), sum(sample.scatter.values(), np.zeros(len(sample)))
     fitted = np.array([fit.standard("best_fit")[1][MAG, MAG] for fit in fits])
     return np.zeros(len(sample)), (sample.errors[:, MAG, MAG] - fitted).clip(0)
 
 
-def jla_terms(sample: Sample, packages_path: str | None) -> tuple[Array, Array]:
-    """What JLA adds to snfit's m_B, and to its variance."""
+def jla_corrections(sample: Sample, packages_path: str | None) -> tuple[Array, Array]:
+    """What JLA subtracts from each m_B for selection, and its intrinsic scatter, in mag."""
     path = Path(packages_path or "packages", JLA_TABLE)
     if not path.is_file():
         raise InputError(
-            f"fits: JLA's bias corrections are in {path}, which is missing. It comes with the "
+            f"JLA's bias corrections are in {path}, which is missing. It comes with the "
             "compressed likelihood. To download it, run: cobaya-install cobaya_snia.JLACompressed "
             f"-p {packages_path or 'packages'} --force"
         )
@@ -49,10 +52,16 @@ def jla_terms(sample: Sample, packages_path: str | None) -> tuple[Array, Array]:
     row_of = {name: row for row, name in enumerate(table.text("name").tolist())}
     if absent := [name for name in sample.names.tolist() if name not in row_of]:
         raise InputError(f"{path} has no bias correction for {some(absent)}.")
-    rows, z = [row_of[name] for name in sample.names], sample.z_cmb
+    rows = [row_of[name] for name in sample.names]
     intrinsic = np.array([JLA_INTRINSIC[survey] for survey in table.text("set")[rows]])
+    return table.numbers("biascor")[rows], intrinsic
+
+
+def jla_terms(sample: Sample, packages_path: str | None) -> tuple[Array, Array]:
+    """What JLA adds to snfit's m_B, and to its variance."""
+    z, (bias, intrinsic) = sample.z_cmb, jla_corrections(sample, packages_path)
     return (
-        5 * np.log10((1 + z) / (1 + sample.z_hel)) - table.numbers("biascor")[rows],
+        5 * np.log10((1 + z) / (1 + sample.z_hel)) - bias,
         intrinsic**2 + (JLA_LENSING * z) ** 2 + (5 * JLA_PECZ / np.log(10) / z) ** 2,
     )
 
@@ -89,7 +98,9 @@ def refit(
         errors = sample.errors
     name = _label(whole, sample).replace("best_fit", Path(folder).name)  # the table of `fits` alone
     label = f"{name}, refitted ({estimator.replace('_', ' ')})"
-    return replace(sample, values=values, errors=errors, label=label)
+    sample = replace(sample, values=values, errors=errors, label=label)
+    limits, t0 = limits_of(options.get("cuts"), sample.extras is not None), PARAMETERS.index("t0")
+    return cut_refitted(sample, limits, np.sqrt([fit.hessian_covariance[t0, t0] for fit in fits]))
 
 
 def _joined(sample: Sample, folder: Path | str, unwanted: list[str]) -> tuple[Sample, list[Fit]]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Release:
 
     dataset_file: str
     source: Download
-    read: Callable[[Path, Path], Sample]
+    read: Callable[..., Sample]  # a release of light-curve fits also takes a `Reading`'s options
     folder: str = "sn_data"
 
     def root(self, data: Path) -> Path:
@@ -38,15 +39,15 @@ class Release:
         return data / (found.relative_to(data).parts[0] if found else self.folder)
 
 
-def _cosmomc(names: Mapping[str, str], dataset_file: Path, root: Path) -> Sample:
+def _cosmomc(names: Mapping[str, str], dataset_file: Path, root: Path, **reading: Any) -> Sample:
     """A release whose matrices add to its table's errors, with these names for its surveys."""
-    sample = read_dataset(dataset_file, root, prefer="raw", covariance_is="systematic")
+    sample = read_dataset(dataset_file, root, prefer="raw", covariance_is="systematic", **reading)
     return replace(sample, surveys=np.array([names.get(s, s) for s in sample.surveys.tolist()]))
 
 
-def _jla(dataset_file: Path, root: Path) -> Sample:
+def _jla(dataset_file: Path, root: Path, **reading: Any) -> Sample:
     """JLA's dmb holds scatter by a published recipe (Betoule et al. 2014, section 5.5)."""
-    sample = _cosmomc(JLA_SURVEYS, dataset_file, root)
+    sample = _cosmomc(JLA_SURVEYS, dataset_file, root, **reading)
     if Path(read_settings(dataset_file, root).values["data_file"]).name != JLA_TABLE.name:
         return sample
     by_name = {JLA_SURVEYS[number]: sigma for number, sigma in JLA_INTRINSIC.items()}
@@ -83,7 +84,7 @@ def _with_matrix(table: Path, matrix: Path, label: str, total: bool) -> Sample:
     return replace(sample, systematics=blocks, label=label)
 
 
-def _in_sn_data(read: Callable[[Path, Path], Sample], folder: str, *files: str) -> Release:
+def _in_sn_data(read: Callable[..., Sample], folder: str, *files: str) -> Release:
     """A release in the archive of Cobaya's own likelihoods. The first file is its .dataset."""
     paths = tuple(f"{folder}/{name}" for name in files)
     url = "https://github.com/CobayaSampler/sn_data/archive/v1.8.tar.gz"

@@ -8,30 +8,34 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import check_choice
+from ...core.errors import InputError, check_choice
 from ...core.supernovae.sample import Sample
 from ..tables import TextTable
 from . import pipelines
-from .columns import is_standardised, outline
-from .titles import picked, read_columns
+from .columns import RAW_COLUMNS, is_raw, is_standardised, outline
+from .cuts import cut_table, limits_of
+from .titles import POPULATION_ALIASES, picked, read_columns
 
 log = logging.getLogger(__name__)
 
 FIRST_RELEASE = "as_in_0.1"
-RAW_COLUMNS = (
-    *("mb", "dmb", "mb_err", "x0", "x0_err", "x1", "stretch", "x1_err", "c", "c_err"),
-    *("cov_mb_x1", "cov_mb_c", "cov_x1_c", "cov_x0_x1", "cov_x0_c"),
-)
 
 
 @dataclass(frozen=True)
 class Reading:
-    """The options that a table and a .dataset share. `cut` applies the run's cuts to a sample."""
+    """The options that a table and a .dataset share. `cut` applies `z_min` and the like.
+
+    `population` is whether it is read for that statistic; None says so if it holds raw fits.
+    `refitted` leaves the `cuts` on its light-curve fits to those that will replace them.
+    """
 
     columns: Any = None
     prefer: str = "corrected"
     covariance_is: str | None = None
     cut: Callable[[Sample], Sample] | None = None
+    cuts: Any = None
+    population: bool | None = False
+    refitted: bool = False
 
     def __post_init__(self) -> None:
         if not self.is_first_release:
@@ -52,11 +56,13 @@ class Rows:
     table: TextTable
     left_out: frozenset[str] = frozenset()  # the names and surveys of all its rows, if any are cut
     has_both_forms: bool = False  # raw fits, and bias-corrected distances
+    for_population: bool = False
 
 
 def read_rows(path: Path, reading: Reading, label: str = "") -> Rows:
     """Rows that the cuts or the table's flags remove go first, so their cells are never judged."""
-    table = read_columns(path, reading.columns, pipelines=not reading.is_first_release)
+    also = limits_of(reading.cuts, False)
+    table = read_columns(path, reading.columns, pipelines=not reading.is_first_release, also=also)
     if reading.is_first_release:
         log.warning(
             "%s: reading it as version 0.1 did, for the stored run. A new run may differ.", path
@@ -84,12 +90,21 @@ def read_rows(path: Path, reading: Reading, label: str = "") -> Rows:
         log.info(
             "%s: fitting the distances in %s, and not m_B, x1 and c.", path, table.titles["mu"]
         )
+    has_distances = by_mu or is_standardised(table)
+    population = not has_distances and reading.population is not False
+    population &= reading.population or is_raw(table)
+    if not population and (lost := [name for name in POPULATION_ALIASES if picks.get(name)]):
+        raise InputError(f"columns: only `statistic: population` reads {lost[0]}.")
+    if limits := limits_of(reading.cuts, population):
+        table = cut_table(table, limits, refitted=reading.refitted)
+    if by_mu:
         table = table.without(RAW_COLUMNS)
-    if is_standardised(table):
+    if has_distances:
         table = pipelines.without_failed(table, ("mu", "mu_err"))
         table = pipelines.for_distances(table)
     else:
         table = pipelines.without_failed(table, RAW_COLUMNS)
         table = pipelines.for_raw_fits(table, picks)
     labels = frozenset([*whole.names.tolist(), *whole.surveys.tolist()])
-    return Rows(table, labels if len(table) < len(whole) else frozenset(), both and not wants_mu)
+    left_out = labels if len(table) < len(whole) else frozenset()
+    return Rows(table, left_out, both and not wants_mu, population)

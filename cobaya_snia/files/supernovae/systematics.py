@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.supernovae.sample import COLOUR, MAG, STRETCH, Modes, Sample
+from ...core.supernovae.sample import COLOUR, MAG, MOST_MODES, STRETCH, Modes, Sample
 from ...core.supernovae.scatter import jla_scatter
 from ..headers import FORMAT_VERSION, check_version
 from ..matrices import check_memory, open_arrays, read_matrix, read_numbers
@@ -15,7 +15,6 @@ from ..tables import TextTable
 from .dense import as_blocks, kept, with_matrix
 from .rows import Reading, Rows
 
-MOST_MODES = 200
 MODE_ARRAYS = {"mb": MAG, "x1": STRETCH, "c": COLOUR}
 
 

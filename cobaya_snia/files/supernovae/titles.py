@@ -1,6 +1,6 @@
 """The titles under which a table may give each quantity, and the `columns` option that picks."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -70,6 +70,16 @@ PIPELINE_ALIASES = {
     **{name: [] for name in ("cutflag_snana", "errflag_fit", "cutmask", "errcode")},
     **{name: [] for name in ("fitquality_flag", "lccoverage_flag", "success")},
 }
+# What only `statistic: population` reads.
+POPULATION_ALIASES = {
+    "host_mass_err": [
+        *["HOST_LOGMASS_ERR", "HOSTGAL_LOGMASS_ERR", "d3rdvar", "logmass_err", "e_logMst"],
+        *["host_mass_err", "globalmass_err", "mass_err"],
+    ],
+    "prob_ia": ["prob_ia", "p_ia", "PROB_SNNV19", "PROB_SNN", "PROB_SCONE", "PROB_SNIRFV19"],
+    **{name: [] for name in ("mag_limit", "mag_limit_width", "k0", "k1")},
+}
+PIPELINE_ALIASES |= POPULATION_ALIASES | {"t0_err": ["PKMJDERR", "t0_error", "dtmax", "tmax_err"]}
 QUANTITIES = {
     plain(title): name
     for name, titles in [*PIPELINE_ALIASES.items(), *ALIASES.items()]
@@ -85,9 +95,11 @@ RIVALS = (
 )
 
 
-def read_columns(path: Path, columns: Any = None, *, pipelines: bool = True) -> TextTable:
-    """The table's known columns. `columns` names them all in order, or picks some by title."""
-    aliases = dict(ALIASES)
+def read_columns(
+    path: Path, columns: Any = None, *, pipelines: bool = True, also: Collection[str] = ()
+) -> TextTable:
+    """The table's known columns, and any of `also`. `columns` names them all, or picks some."""
+    aliases: dict[str, list[str]] = {title: [] for title in also} | ALIASES
     for name, titles in PIPELINE_ALIASES.items() if pipelines else ():
         aliases[name] = [*titles, *aliases.get(name, []), name]
     picks = picked(columns)
@@ -130,7 +142,7 @@ def picked(columns: Any) -> dict[str, str | None]:
         if (name := QUANTITIES.get(plain(str(key)))) is None:
             raise InputError(
                 f"columns: {key} is not a quantity. Write quantity: title, for any of "
-                f"{', '.join(ALIASES)}."
+                f"{', '.join(ALIASES | POPULATION_ALIASES)}."
             )
         if name in picks:
             raise InputError(f"columns: {name} is given twice, once as {key}.")

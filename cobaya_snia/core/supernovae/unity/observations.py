@@ -2,15 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtr
 
 from ...arrays import Array, Labels
 from ...errors import InputError
+from ..sample import Modes, Sample
+from .modes import with_modes
 
 MIN_SIZE = 10
 STEP_MASS = 10.0  # log10 of solar masses
+X1_PER_STRETCH = 10.0  # roughly; it only lets the priors on x1 serve for SiFTO's s - 1
+SELECTION = ("mag_limit", "mag_limit_width", "k0", "k1")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +42,34 @@ class Observations:
     k1: Array | None = None
     names: Labels | None = None  # for messages
     label: str = "supernovae"  # names the data in messages
+
+    @classmethod
+    def of(cls, sample: Sample, colour_range: tuple[float, float], selection: bool) -> Self:
+        """A sample whose `scatter` is known. The model fits the parts that are left out."""
+        sample, extras = with_modes(sample), sample.extras or {}
+        units, errors = np.array([1, 1 / stretch_unit(sample), 1]), sample.fit_errors
+        assert errors is not None and sample.scatter is not None
+        parts = [sample.scatter.get(part, 0.0) for part in ("lensing", "velocity", "redshift")]
+        variance = np.sum(np.broadcast_arrays(0 * sample.z_cmb, *parts), axis=0)
+        if sample.calibrator_mu is not None:
+            variance[np.isfinite(sample.calibrator_mu)] = 0
+        shifts = sample.systematics.shifts if isinstance(sample.systematics, Modes) else {}
+        return cls(
+            sample.z_cmb,
+            sample.z_hel,
+            sample.values * units,
+            errors * np.outer(units, units),
+            variance,
+            sample.surveys,
+            sample.massive_host,
+            calibrator_mu=sample.calibrator_mu,
+            modes={i: shift if units[i] == 1 else shift * units[i] for i, shift in shifts.items()},
+            colour_range=colour_range,
+            selection=selection,
+            names=sample.names,
+            label=sample.label,
+            **{name: extras.get(name) for name in ("prob_ia", *SELECTION)},  # type: ignore[arg-type]
+        )
 
     def __len__(self) -> int:
         return len(self.z_cmb)
@@ -72,8 +105,13 @@ class Observations:
         return np.where(np.isnan(known), default, known)
 
 
-def massive_chance(log_mass: Array, error: Array | float = 0.0) -> Array:
+def stretch_unit(sample: Sample) -> float:
+    """The sample's measure of width for one unit of x1. A fit's α is the sample's times this."""
+    return 1 / X1_PER_STRETCH if "stretch" in (sample.extras or ()) else 1.0
+
+
+def massive_chance(log_mass: Array, error: Array | float = 0.0, step: float = STEP_MASS) -> Array:
     """P(the true mass is above the step), for Gaussian errors in dex; a half if the mass is NaN."""
-    excess = log_mass - STEP_MASS
+    excess = log_mass - step
     chance = np.where(error > 0, ndtr(excess / np.maximum(error, 1e-12)), excess > 0)
     return np.where(np.isnan(log_mass), 0.5, chance)

@@ -1,0 +1,70 @@
+"""The options of a supernova likelihood: checked, and handed on to the readers."""
+
+import os
+from collections.abc import Mapping
+from math import isfinite
+from typing import Any
+
+from ...core.errors import InputError, check_choice
+from ...core.supernovae.evolution import Evolution
+from ...core.supernovae.likelihood import STATISTICS
+from ...core.supernovae.sample import Sample
+from ...files.supernovae.cuts import limits_of
+
+Options = Mapping[str, Any]
+
+
+def reading(options: Options) -> dict[str, Any]:
+    """What a reader must know of the statistic and the cuts. No statistic leaves it to the data."""
+    statistic = options["statistic"]
+    return {
+        "population": statistic and statistic == "population",
+        "cuts": options["cuts"],
+        "refitted": options.get("fits") is not None,
+    }
+
+
+def cut(sample: Sample, options: Options) -> Sample:
+    def texts(value: Any) -> list[str]:
+        return [str(each) for each in (value if isinstance(value, list | tuple) else [value])]
+
+    exclude, surveys = options["exclude"], options["surveys"]
+    return sample.cut(
+        options["z_min"],
+        options["z_max"],
+        () if exclude is None else texts(exclude),
+        None if surveys is None else texts(surveys),
+    )
+
+
+def check_options(options: Options) -> None:
+    """Cobaya lets any value through. This refuses a wrong one before any file is read."""
+
+    def is_number(value: Any) -> bool:
+        return isinstance(value, int | float) and not isinstance(value, bool) and isfinite(value)
+
+    if options["statistic"] is not None:
+        check_choice("statistic", options["statistic"], (*STATISTICS, "population"))
+    limits_of(options.get("cuts"), False)
+    if not isinstance(options["selection"], bool | None):
+        raise InputError(f"selection: {options['selection']!r} is not true or false.")
+    Evolution.from_options(options["evolution"], options["bins"])
+    check_choice("offsets", options["offsets"], ("marginalize", "sample"))
+    for name in ("z_min", "z_max", "mass_step"):
+        if options.get(name) is not None and not is_number(options[name]):
+            raise InputError(f"{name}: {options[name]!r} is not a number.")
+    for name in ("dataset_file", "path", "table", "covariance", "fits"):
+        if not isinstance(options.get(name), str | os.PathLike | None):
+            raise InputError(f"{name}: {options[name]!r} is not a path.")
+    for name in ("exact", "use_abs_mag"):
+        if not isinstance(options[name], bool):
+            raise InputError(f"{name}: {options[name]!r} is not true or false.")
+    if not isinstance(options["suffix"], str) or not f"a{options['suffix']}".isidentifier():
+        raise InputError(f"suffix: {options['suffix']!r} cannot end the name of a parameter.")
+    match options["population_widths"]:
+        case None:
+            pass
+        case [stretch, colour] if all(is_number(each) and each > 0 for each in (stretch, colour)):
+            pass
+        case other:
+            raise InputError(f"population_widths: {other!r} is not two widths, of x1 and of c.")

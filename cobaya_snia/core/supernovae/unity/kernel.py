@@ -1,0 +1,93 @@
+"""The fitted Gaussian as a run's supernova likelihood.
+
+With p the run's prediction of the Gaussian's variables (μ at each node, 0 for the calibrators'
+M, and the coefficients of α and β), the residual is r = mean - p - M u, where u is 1 for the
+nodes and the calibrators and 0 for the coefficients. With P the precision and Q = rᵀ P r,
+
+    -2 ln L = Q + ln(uᵀ P u / 2π) - 2 log_peak      at the best M, if M is marginalised,
+
+and without the second term if M is given. `log_peak` lets runs with different evolutions compare.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from math import log, pi
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Array, Batch
+from ...inference.posterior import Sky
+from ..evolution import Evolution
+from ..likelihood import Value
+from ..sample import MAG, Sample
+from ..term import SupernovaTerm
+from .observations import stretch_unit
+from .result import PopulationFit
+
+
+class PopulationKernel:
+    """What a `Kernel` is to the other statistics. It has one offset, at the sample's mean host."""
+
+    statistic = "population"
+    offset_names = ("M1",)
+    term_names = ()
+
+    def __init__(self, sample: Sample, evolution: Evolution, fit: PopulationFit) -> None:
+        self.sample, self.evolution, self.fit = sample, evolution, fit
+        self.names, self.redshifts = evolution.names, fit.nodes
+        nodes, count = len(fit.nodes), len(self.names)
+        root = np.linalg.cholesky(fit.precision).T  # Q = |root r|²
+        self.logdet = float(-2 * np.log(root.diagonal()).sum())
+        offset = root[:, :-count].sum(1)
+        fisher = offset @ offset
+        mean = fit.mean.copy()
+        mean[:nodes] -= 10 * np.log10(1 + fit.nodes) + 25
+        # These columns take (1, ln D_A at the nodes, the coefficients, M) to root r.
+        units = np.repeat([stretch_unit(sample), 1], count // 2)
+        by_distance, by_coefficient = root[:, :nodes] * 5 / log(10), root[:, -count:] * units
+        self._given = np.column_stack([-root @ mean, by_distance, by_coefficient, offset])
+        self._free = (self._given - np.outer(offset, offset @ self._given) / fisher)[:, :-1].copy()
+        self._fisher_term = log(fisher / (2 * pi))
+
+    def evaluate(
+        self, angular: Callable[[Array], Array], coefficients: Any, amplitudes: Any = ()
+    ) -> Value:
+        """The likelihood at one point or at n, where `total` has ln det C in place of `log_peak`.
+
+        `angular` takes redshifts to D_A in Mpc. M is marginalised unless `amplitudes` holds it.
+        """
+        logs = np.log(angular(self.redshifts))
+        inputs = np.concatenate(((logs[0] ** 0,), logs, (*coefficients, *amplitudes)))
+        whitened = (self._given if len(amplitudes) else self._free).dot(inputs).T
+        chi2 = np.vecdot(whitened, whitened)
+        total = chi2 + self.logdet + (0 if len(amplitudes) else self._fisher_term)
+        return Value(total, chi2, self.logdet)
+
+    @cached_property
+    def distances(self) -> Sample:
+        """Each supernova's μ + M and its own error, as a standardised sample to show."""
+        values, errors = np.zeros_like(self.sample.values), np.zeros_like(self.sample.errors)
+        values[:, MAG] = self.fit.mu + self.fit.residuals
+        errors[:, MAG, MAG] = self.fit.residual_errors**2
+        lost: Any = dict.fromkeys(["massive_host", "systematics", "scatter", "extras"])
+        return replace(self.sample, values=values, errors=errors, standardised=True, **lost)
+
+
+class PopulationTerm(SupernovaTerm):
+    """A `PopulationKernel` as a term of a posterior. It is one small product, so needs no patch."""
+
+    centre = None
+
+    def __init__(
+        self, kernel: Any, suffix: str = "", offsets: Sequence[str] = (), **options: bool
+    ) -> None:
+        super().__init__(kernel, suffix, offsets, **options)
+        self.redshifts = kernel.redshifts
+        self.constant = -2 * float(kernel.fit.log_peak) - kernel.logdet
+
+    def __call__(self, params: Mapping[str, Batch], sky: Sky) -> tuple[Batch, dict[str, Batch]]:
+        inputs, count = self.inputs(params, sky), len(self.coefficient_names)
+        total, *derived = self.kernel.evaluate(sky.angular, inputs[:count], inputs[count:])
+        return total + self.constant, dict(zip(self.derived_names, derived, strict=True))

@@ -1,0 +1,115 @@
+"""The option `cuts`: limits on any column, with a log of what each removes."""
+
+import logging
+from collections.abc import Mapping
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Array, Mask
+from ...core.errors import InputError
+from ...core.supernovae.sample import COLOUR, MAG, STRETCH, Sample
+from ...core.supernovae.unity.observations import X1_PER_STRETCH
+from ..headers import plain
+from ..tables import TextTable
+from .columns import NO_VALUE, RAW_COLUMNS, outline
+from .titles import QUANTITIES
+
+log = logging.getLogger(__name__)
+
+Limits = Mapping[str, tuple[float, float]]
+
+# As in Pantheon+ (Scolnic et al. 2022). A table without one of these columns is not cut on it.
+STANDARD: Limits = {
+    "z_cmb": (0.01, inf),
+    "x1": (-3, 3),
+    "stretch": (1 - 3 / X1_PER_STRETCH, 1 + 3 / X1_PER_STRETCH),
+    "c": (-0.3, 0.3),
+    "x1_err": (-inf, 1.5),
+    "t0_err": (-inf, 2),
+}
+REFITTED = (*RAW_COLUMNS, "t0_err")  # what `fits` replaces, and so is cut only afterwards
+
+
+def limits_of(cuts: Any, population: bool) -> Limits:
+    """The limits that the option gives, by quantity, or else by the column's own title."""
+    if cuts in ("standard", "none", None):
+        return STANDARD if cuts == "standard" or (cuts is None and population) else {}
+    if not isinstance(cuts, Mapping):
+        raise InputError(f"cuts: {cuts!r} is not standard, none, or limits, as in {{x1: [-3, 3]}}.")
+    limits = {}
+    for title, pair in cuts.items():
+        match pair:
+            case [int() | float() | None as low, int() | float() | None as high]:
+                low, high = -inf if low is None else low, inf if high is None else high
+            case _:
+                low = high = np.nan
+        if not low < high:
+            raise InputError(
+                f"cuts: {title} has {pair!r}, which is not [lowest, highest]. Either may be null."
+            )
+        limits[QUANTITIES.get(plain(str(title)), str(title))] = (low, high)
+    return limits
+
+
+def cut_table(table: TextTable, limits: Limits, *, refitted: bool) -> TextTable:
+    """The rows within the limits. The standard cuts also remove SNANA's failed fits."""
+    is_standard = limits is STANDARD
+    limits = {name: pair for name, pair in limits.items() if not (refitted and name in REFITTED)}
+    columns = {name: table.numbers(name, finite=False) for name in filter(table.has, limits)}
+    if not is_standard and (absent := limits.keys() - columns.keys()):
+        raise InputError(
+            f"cuts: {table.path} has no column {min(absent)} to cut on. It has "
+            f"{', '.join(table.header)}."
+        )
+    for name in columns if not is_standard else ():
+        table.check(name, ~np.isnan(columns[name]), "is not a number, so `cuts` cannot judge it")
+    if "z_cmb" in columns and (known := outline(table).calibrator_mu) is not None:
+        columns["z_cmb"][np.isfinite(known)] = np.nan  # their distances are not from redshift
+    removed: dict[str, Any] = {}
+    if is_standard:
+        fitted = [table.numbers(name, finite=False) for name in filter(table.has, RAW_COLUMNS)]
+        removed["a failed fit"] = np.equal(fitted, NO_VALUE).reshape(-1, len(table)).any(0)
+    return table.take(_kept(str(table.path), len(table), removed | _outside(columns, limits)))
+
+
+def cut_refitted(sample: Sample, limits: Limits, t0_errors: Array) -> Sample:
+    """The supernovae whose new fits are within the limits."""
+    sigma = np.sqrt(np.einsum("nii->in", sample.errors))
+    columns = {"t0_err": t0_errors}
+    for name, index in {"mb": MAG, "x1": STRETCH, "c": COLOUR}.items():
+        columns[name] = sample.values[:, index]
+    columns |= {"x1_err": sigma[STRETCH], "c_err": sigma[COLOUR]}
+    if limits is not STANDARD and (other := set(REFITTED) & (limits.keys() - columns.keys())):
+        raise InputError(f"cuts: of `fits`, {min(other)} cannot be cut. Use {', '.join(columns)}.")
+    columns = {name: columns[name] for name in limits if name in columns}
+    keep = _kept(sample.label, len(sample), _outside(columns, limits))
+    return sample.cut(exclude=sample.names[~keep].tolist())
+
+
+def _outside(columns: Mapping[str, Array], limits: Limits) -> dict[str, Mask]:
+    """Each cut in words, and the rows that it removes. A NaN is left for the reader to name."""
+    removed = {}
+    for name, values in columns.items():
+        low, high = limits[name]
+        words = f"outside {low:g} to {high:g}"
+        words = f"over {high:g}" if low == -inf else f"under {low:g}" if high == inf else words
+        removed[f"{name} {words}"] = (values < low) | (values > high)
+    return removed
+
+
+def _kept(label: str, size: int, removed: Mapping[str, Mask]) -> Mask:
+    """The rows that pass. One that fails several cuts is counted under the first."""
+    keep, counts = np.full(size, True), []
+    for words, rows in removed.items():
+        counts.append(f"{(keep & rows).sum()} with {words}")
+        keep &= ~rows
+    if not keep.any():
+        raise InputError(
+            f"cuts: none of the {size} supernovae of {label} is left, after removing "
+            f"{', '.join(counts)}. Check its columns, or set `cuts: none`."
+        )
+    if counts:
+        log.info("%s: the cuts keep %d of %d, less %s.", label, keep.sum(), size, ", ".join(counts))
+    return keep
