@@ -39,6 +39,12 @@ class RunStudy(Study):
             raise InputError(
                 f"{like.sample.label} comes already standardised, so it has no α and β to test."
             )
+        if like.population:
+            raise InputError(
+                f"{like.sample.label} is fitted with `statistic: population`, for which there are "
+                "no mocks. Run it with `evolution: linear` and read the slopes alpha_1 and beta_1 "
+                "from its report, or set `statistic: chi2` to test that statistic."
+            )
         run, suffix = posterior_of(model), like.suffix
         others = {key: term for key, term in run.terms.items() if term is not like.term}
         if others == run.terms:

@@ -77,7 +77,13 @@ def on_pdf_peaks(info: Info, fits: Path) -> Info:
     for name, block in likelihoods.items():
         options = block if isinstance(block, dict) else {}
         if options.get("class", name) in ("cobaya_snia.JLA", "cobaya_snia.Supernovae"):
-            likelihoods[name] = options | {"fits": str(fits.absolute()), "estimator": "pdf_peak"}
+            if options.get("statistic") == "population":
+                raise InputError(
+                    "pdf sampling cannot refit the population for every set. Leave `statistic` "
+                    "out, for chi2, or give hierarchical."
+                )
+            peaks = {"fits": str(fits.absolute()), "estimator": "pdf_peak"}
+            likelihoods[name] = {"statistic": "chi2"} | options | peaks
             return info | {"likelihood": likelihoods}
     raise InputError(
         "pdf sampling needs a run with cobaya_snia.JLA or cobaya_snia.Supernovae. "

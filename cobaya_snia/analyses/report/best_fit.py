@@ -41,7 +41,8 @@ def poor_fits(run: Run) -> list[str]:
     """A sentence on each supernova sample whose errors do not match its scatter."""
     notes = []
     for likelihood in run.setup.supernova_likelihoods.values():
-        chi2, count = run.best_fit.get(f"sn_chi2{likelihood.suffix}"), len(likelihood.sample)
+        chi2 = run.best_fit.get(f"sn_chi2{likelihood.suffix}")
+        count = len(likelihood.kernel.redshifts)
         if chi2 is not None and (is_poor_fit(chi2, count) or is_too_good(chi2, count)):
             notes.append(
                 f"Poor fit: χ² is {chi2:.0f} for the {count} distances of {likelihood.sample.label}"

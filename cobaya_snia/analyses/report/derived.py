@@ -11,7 +11,7 @@ from ...core.arrays import Array
 from ...core.cosmology.background import BackgroundSolver
 from ...core.cosmology.dark_energy import MODELS
 from ...core.errors import InputError
-from ...core.supernovae.term import SupernovaTerm, alone
+from ...core.supernovae.term import alone
 from ...files.chains import Columns
 from .options import Setup
 
@@ -59,7 +59,7 @@ def _after_post(setup: Setup, columns: Columns, values: Columns) -> Columns:
 
 def _beside_chi2(likelihood: Any, values: Columns) -> Array:
     """-2 ln L less the quadratic form, and ln det C, in each row. Both depend on α and β alone."""
-    term = SupernovaTerm(likelihood.kernel)
+    term = type(likelihood.term)(likelihood.kernel)
     rows = coefficients(likelihood, values).reshape(-1, len(values["chi2"]))
     points = np.column_stack([np.full(rows.shape[1], 0.3), *rows])  # any distances will do
     total, chi2, logdet = alone(term).evaluate(points, ["chi2", *term.derived_names]).T

@@ -9,6 +9,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodF
 from ...core.arrays import Array, Labels, Mask
 from ...core.errors import InputError
 from ...core.supernovae.hubble_diagram import HubbleDiagram, hubble_diagram
+from ...core.supernovae.likelihood import Kernel
 from .best_fit import best_model, has_other_data
 from .run import Run
 from .style import colour, plain
@@ -24,6 +25,8 @@ def best_diagram(run: Run) -> HubbleDiagram:
     kernel, (distances, coefficients) = run.setup.supernovae().kernel, best_model(run)
     if has_other_data(run):
         raise InputError("the data now at its paths are not those that it was run on")
+    if kernel.statistic == "population":
+        kernel = Kernel(kernel.distances)
     return hubble_diagram(kernel, coefficients, distances(kernel.sample.z_cmb))
 
 
