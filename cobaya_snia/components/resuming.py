@@ -10,9 +10,8 @@ from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
-from inspect import getattr_static
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 from weakref import WeakKeyDictionary
 
 from cobaya import mpi
@@ -139,19 +138,26 @@ def _as_it_was(defaults: Info, stored: Stored, filling: Filling) -> dict[str, An
     }
 
 
-class _WrapsDefaults(type):
-    """Cobaya asks the class, and gets `_defaults`; `super()` and instances get the method."""
-
-    @property
-    def get_modified_defaults(cls) -> Callable[..., Any]:
-        return partial(_defaults, getattr_static(cls, "get_modified_defaults").__get__(None, cls))
-
-
-class Resumable(metaclass=_WrapsDefaults):
+class Resumable:
     """A mixin, to go before Cobaya's base class, that keeps a class's stored runs usable."""
 
     # Cobaya compares the merged `params` block, so a component's copy of its defaults need not be.
     _at_resume_prefer_new: ClassVar[list[str]] = ["version", "params"]
+
+    def __init_subclass__(cls) -> None:
+        """Cobaya's call of a class's `get_modified_defaults` goes through `_defaults`, just once."""
+        super().__init_subclass__()
+        written, this = vars(cls).get("get_modified_defaults"), cast(Any, cls)
+
+        def wrapped(asked: Any, defaults: Any, input_options: Info = empty_dict) -> Any:
+            own = (
+                written.__get__(None, asked)
+                if written
+                else super(this, asked).get_modified_defaults
+            )
+            return (partial(_defaults, own) if asked is cls else own)(defaults, input_options)
+
+        this.get_modified_defaults = classmethod(wrapped)
 
     def __init__(self: Any, info: Info = empty_dict, *args: Any, **keywords: Any) -> None:
         # A stored list of inputs would have to equal those that the class takes today.

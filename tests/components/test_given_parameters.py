@@ -246,3 +246,12 @@ def test_a_second_sample_is_told_to_take_a_suffix(options):
         model_of({SN: SURVEY | {"z_max": 0.25}, "far": far})
     model = model_of({SN: SURVEY | {"z_max": 0.25}, "far": far | {"suffix": "_2"}})
     assert {"alpha", "alpha_2"} <= set(model.parameterization.sampled_params())
+
+
+def test_our_classes_can_be_given_as_objects():
+    from cobaya_snia import BAO, Background
+
+    named = {"theory": {"cobaya_snia.Background": None}, "likelihood": {"cobaya_snia.BAO": None}}
+    given = {"theory": {"mine": {"external": Background}}, "likelihood": {"bao": BAO}}
+    point = [0.3, 68, 0.022]
+    assert get_model(given).logpost(point) == get_model(named).logpost(point) > -np.inf

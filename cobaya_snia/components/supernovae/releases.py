@@ -26,6 +26,7 @@ class Published(Installable, CountedOnce):
     _z_min: ClassVar[float | None] = None
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         if cls.__name__ in RELEASES:
             cls._name, cls._release = cls.__name__, RELEASES[cls.__name__]
             cls._sources = (cls._release.source,)

@@ -113,7 +113,7 @@ class SupernovaTerm:
         if batch not in self._patches and not self.exact and self.centre:
             size = self.centre.axes.shape[1]
             wide = (8, 6, 4.5) if size > 2 else (14, 10, 7, 4)
-            radii = [size**0.5 + beyond for beyond in (4, 2.5, 1.5)] if batch else wide
+            radii = (7.2, size**0.5 + 2.5, size**0.5 + 1.5) if batch else wide
             self._patches[batch] = build_patch(self.centre, self._given, radii)
         return self._patches.get(batch)
 
