@@ -109,12 +109,15 @@ class SupernovaTerm:
         """The acceleration, which is built on first use for a region that only the data decide.
 
         A chain proposes steps of 10σ once in 200, so single points get a wider one than batches.
+        A batch's proposals stray further in the cosmology instead.
         """
         if batch not in self._patches and not self.exact and self.centre:
             size = self.centre.axes.shape[1]
             wide = (8, 6, 4.5) if size > 2 else (14, 10, 7, 4)
             radii = (7.2, size**0.5 + 2.5, size**0.5 + 1.5) if batch else wide
-            self._patches[batch] = build_patch(self.centre, self._given, radii)
+            self._patches[batch] = build_patch(
+                self.centre, self._given, radii, 100 if batch and size <= 2 else 3
+            )
         return self._patches.get(batch)
 
     def _complete(self, found: Array, inputs: Any, sky: Sky) -> Array:

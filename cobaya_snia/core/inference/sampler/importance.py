@@ -69,7 +69,7 @@ def explore(target: Target, count: int, rng: np.random.Generator) -> Walkers:
         found = densities(fresh)
         allowed = np.isfinite(found[1])
         points, logs = np.vstack([points, fresh[allowed]]), np.hstack([logs, found[:, allowed]])
-        if len(points) >= count / (1 + tries / 10):
+        if len(points) >= max(count / (1 + tries / 10), min(20 * target.size, count)):
             return Walkers(points, logs).cool(densities, count, rng, target.tell)
     raise InputError(
         f"Only {len(points)} of {tries * count:,} points from the prior have any likelihood. "
@@ -110,7 +110,7 @@ def sample(target: Target, ess: int, rng: np.random.Generator, thrifty: bool = F
         attempt.draw((2 + number) * min(count, 800), rng)
         # The less Gaussian the posterior, the further the walkers may have to go.
         for _ in range(min(round(2 * number / attempt.efficiency**3), 25)):
-            walkers = attempt.visit(walkers.move(exact, proposal, rng))
+            walkers = attempt.visit(walkers.move(exact, [proposal], rng))
         is_easy = attempt.efficiency > _EASY ** max(target.size / 5, 1) ** 0.5
         streak = (streak + 1) * attempt.covers()
         while streak >= (3 if number - streak > 2 else 1 if is_easy else 2) and attempt.covers():
@@ -170,7 +170,7 @@ class _Attempt:
         heights = np.concatenate([heights for _, _, heights in self._visits])
 
         def lean(logs: Array) -> Array:
-            return np.exp(min(_LEAN / self.target.size, 0.5) * (heights.mean() - logs).clip(0, 15))
+            return np.exp(min(_LEAN / self.target.size, 0.5) * (heights.mean() - logs).clip(0, 8))
 
         return [
             (self._drawn(0), lean(self._drawn(1)) * capped * effective_size(capped) / capped.sum()),

@@ -4,7 +4,7 @@ They follow start^(1-t) x end^t as t rises from 0 to 1. Each rise reweights and 
 Metropolis-Hastings moves then spread the copies apart.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -28,9 +28,13 @@ class Walkers:
     logs: Array  # (2, n), from their `Densities`
     t: float = 0.0
 
-    def move(self, densities: Densities, proposal: Proposal, rng: np.random.Generator) -> Self:
-        """One step of each."""
-        trials, back = proposal.trials(self.points, rng)
+    def move(
+        self, densities: Densities, guides: Sequence[Proposal], rng: np.random.Generator
+    ) -> Self:
+        """One step of each. Every proposal guides an equal share of them, in order."""
+        shares = zip(guides, np.array_split(self.points, len(guides)), strict=True)
+        found = (guide.trials(points, rng) for guide, points in shares)
+        trials, back = map(np.concatenate, zip(*found, strict=True))
         logs = densities(trials)
         gain = [1 - self.t, self.t] @ (logs - self.logs).clip(-1e300)
         taken = gain + back > -rng.standard_exponential(len(trials))
@@ -45,13 +49,18 @@ class Walkers:
             gaps = walkers.logs[1] - walkers.logs[0]
             rise = _rise(gaps - gaps.max(), 1 - walkers.t)
             weights = np.exp(rise * (gaps - gaps.max()))
-            proposal = Proposal(walkers.points, weights, rng, support=3)
+            # Each half is guided by the other. Its own fit would drain it out of the thin parts.
+            middle = np.searchsorted(weights.cumsum(), weights.sum() / 2)
+            halves = slice(middle, None), slice(middle)
+            guides = [
+                Proposal(walkers.points[half], weights[half], rng, support=3) for half in halves
+            ]
             rows, t = resample(weights, count, rng), min(walkers.t + rise * (1 + 1e-12), 1)
             walkers = copies = type(self)(walkers.points[rows], walkers.logs[:, rows], t)
             if t == 1 and effective_size(weights) > 0.8 * count:
                 break
             for _ in range(_MOST_MOVES):
-                walkers = walkers.move(densities, proposal, rng)
+                walkers = walkers.move(densities, guides, rng)
                 if (walkers.points[:, 0] != copies.points[:, 0]).mean() > MOVED:
                     break
         return walkers

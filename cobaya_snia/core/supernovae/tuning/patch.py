@@ -100,15 +100,21 @@ def _constant(model: LinearModel, _: Array, rows: Array) -> Gram:
     return sandwich(rows, model.quadratic), model.logdet
 
 
-def build_patch(centre: Centre, given: int, radii: Sequence[float]) -> Patch | None:
-    """The patch of the first of these radii, in σ of the coefficients, that passes its check."""
+def build_patch(
+    centre: Centre, given: int, radii: Sequence[float], room: float = 3
+) -> Patch | None:
+    """The patch of the first of these radii, in σ of the coefficients, that passes its check.
+
+    A table costs little more at a higher degree, so it must beat the tolerance by the factor `room`,
+    which lets it answer for cosmologies further from the best one.
+    """
     model, rng = centre.model, np.random.default_rng(0)
     is_dense = isinstance(model.kernel.covariance, DenseCovariance)
     build = nystroms if centre.axes.shape[1] > 2 and is_dense else tables
     for radius in radii:
         region = Region(model.centre, radius * centre.axes)
         with suppress(InputError, NotPositiveDefinite):  # C fails somewhere: try a smaller region
-            if found := _first_to_pass(model, region, build(model, region, rng), rng):
+            if found := _first_to_pass(_Check(model, region, room), build(model, region, rng), rng):
                 surrogate, bound = found
                 # What the series leaves out acts much as its tail does. The residual's product
                 # with a term of the tail can be small by chance, so it counts as at least 1σ.
@@ -121,9 +127,9 @@ def build_patch(centre: Centre, given: int, radii: Sequence[float]) -> Patch | N
 
 
 def _first_to_pass(
-    model: LinearModel, region: Region, candidates: Iterator[Surrogate], rng: np.random.Generator
+    check: "_Check", candidates: Iterator[Surrogate], rng: np.random.Generator
 ) -> tuple[Surrogate, Array] | None:
-    check = _Check(model, region)
+    model, region = check.model, check.region
     check.add(region.draw(12 * region.dimension + 1, 0.25, rng))
     for rougher, surrogate in pairwise(candidates):
         if not check.passes(surrogate):
@@ -141,13 +147,13 @@ def _first_to_pass(
 class _Check:
     """Exact values at some points of a region, to hold stand-ins to."""
 
-    def __init__(self, model: LinearModel, region: Region) -> None:
-        self._model, self._region = model, region
+    def __init__(self, model: LinearModel, region: Region, room: float) -> None:
+        self.model, self.region, self._room = model, region, room
         self._exact: list[tuple[Array, Array, Array, float]] = []
 
     def add(self, points: Array) -> None:
-        model = self._model
-        for point, at in zip(points, self._region.coefficients(points), strict=True):
+        model = self.model
+        for point, at in zip(points, self.region.coefficients(points), strict=True):
             rows = model.rows(at)
             design = model.design(at, model.columns @ rows.T)
             self._exact.append((point, rows, *model.kernel.gram(at, design)))
@@ -156,21 +162,20 @@ class _Check:
         """A bound on the error of each entry of the Gram matrix."""
         points, rows, *exact = map(np.array, zip(*self._exact, strict=True))
         errors = SAFETY * self.difference(surrogate(points, rows), exact).max(axis=0)
-        return self._model.at_worst(self._model.at_worst(errors).T).T
+        return self.model.at_worst(self.model.at_worst(errors).T).T
 
     def gaps(self, first: Surrogate, second: Surrogate, points: Array) -> Array:
         """How far two stand-ins disagree on the likelihood at each point."""
-        rows = self._model.rows(self._region.coefficients(points))[:, : self._model.linear.stop]
+        rows = self.model.rows(self.region.coefficients(points))[:, : self.model.linear.stop]
         return self.difference(first(points, rows), second(points, rows))[:, 0, 0].copy()
 
     def passes(self, surrogate: Surrogate) -> bool:
-        """A table costs little more at a higher degree, so it leaves room for long steps too."""
-        typical, room = self._model.typical, 3 if isinstance(surrogate, GramTable) else 1
+        typical, room = self.model.typical, self._room if isinstance(surrogate, GramTable) else 1
         return bool(room * typical @ self.errors(surrogate) @ typical < TOLERANCE)
 
     def difference(self, first: Any, second: Any) -> Array:
         """The first entry also covers ln det C, and the marginalisation of the amplitudes."""
-        head, value = slice(self._model.linear.stop), self._model.kernel.value
+        head, value = slice(self.model.linear.stop), self.model.kernel.value
         difference = np.abs(first[0] - second[0])
         one, other = (value(gram[:, head, head], logdet) for gram, logdet in (first, second))
         difference[:, 0, 0] = np.max([difference[:, 0, 0], *np.abs(np.subtract(one, other))], 0)
