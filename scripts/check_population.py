@@ -1,20 +1,18 @@
-"""Check the population likelihood against real samples, mocks, a Markov chain and the clock.
+"""Check the population likelihood against real samples, mocks and a Markov chain.
 
-    python scripts/check_population.py [real] [snana] [mocks] [outliers] [chain] [speed]
+    python scripts/check_population.py [real] [snana] [mocks] [outliers] [chain]
 
-All use the default priors. The exit status says whether every target was met. Run it on one
-thread (OMP_NUM_THREADS=1): the times are CPU times.
+All use the default priors. The exit status says whether every target was met. `real` and
+`snana` are whole Cobaya runs. `python scripts/benchmark.py population` gives the times.
 """
 
 import argparse
-import resource
 import sys
 from dataclasses import replace
-from time import process_time
 
 import numpy as np
 from population.chain import run_chain
-from population.samples import dovekie, snana_mocks, union3
+from population.samples import dovekie, likelihood, omegam, snana_mocks, union3
 
 from cobaya_snia import Cosmology
 from cobaya_snia.core.supernovae.flux_limited import Nature, simulate_searches
@@ -57,17 +55,17 @@ def report(label, value, lower, upper):
 
 
 def real(_):
-    for label, data in ("with", union3(limits=True)), ("without", union3()):
-        mean, error = estimates(data)[:, 0]
+    for label, options in ("with", union3()), ("without", union3(limits=False)):
+        mean, error = omegam(options)
         yield report(f"Union3 {label} UNITY's limits, Ωm", mean, 0.350, 0.366)
         yield report("  its error", error, 0.027 * 0.88, 0.027 * 1.12)
-    mean, error = estimates(dovekie())[:, 0]
-    yield report("Dovekie, Ωm", mean, 0.349 - error, 0.349 + error)
+    mean, error = omegam(dovekie())
+    yield report(f"Dovekie, Ωm ± {error:.4f}", mean, 0.349 - error, 0.349 + error)
 
 
 def snana(_):
     for kind, tolerance in ("G10", 0.010), ("dust", 0.005), ("C11", 0.015):
-        means, errors = np.transpose([estimates(data)[:, 0] for data in snana_mocks(kind)])
+        means, errors = np.transpose([omegam(options) for options in snana_mocks(kind)])
         scatter, count = means.std(ddof=1), len(means)
         label = f"{count} {kind} mocks, mean Ωm ± {scatter / np.sqrt(count):.4f}"
         yield report(label, means.mean(), 0.3 - tolerance, 0.3 + tolerance)
@@ -102,7 +100,7 @@ def outliers(_):
 
 
 def chain(options):
-    data = snana_mocks("G10")[0]
+    data = likelihood(next(snana_mocks("G10"))).observations
     fit = fit_population(data)
     points, chain_means = run_chain(data, fit, options.steps)
     for name, column, (mean, error) in zip(
@@ -115,29 +113,13 @@ def chain(options):
         yield report(f"{name}: ratio of widths", error / width, 0.9, 1.1)
 
 
-def speed(options):
-    def seconds(data):
-        start = process_time()
-        fit_population(data)
-        return process_time() - start
-
-    call = options.call / 1000
-    yield report("Union3, in calls of sn.jla", seconds(union3(limits=True)) / call, 0, 1000)
-    yield report("  memory in GB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, 0, 1.5)
-    small = seconds(simulate_searches(1000).observations)
-    yield report("1000 supernovae, in calls", small / call, 0, 100)
-    large = seconds(simulate_searches(100_000).observations)
-    yield report(f"100,000 in {large:.0f} s, over 100 times that", large / small / 100, 0, 1.5)
-
-
 def main():
-    checks = {check.__name__: check for check in (real, snana, mocks, outliers, chain, speed)}
+    checks = {check.__name__: check for check in (real, snana, mocks, outliers, chain)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checks", nargs="*", default=list(checks), help=", ".join(checks))
     parser.add_argument("--mocks", type=int, default=300)
     parser.add_argument("--size", type=int, default=1000, help="of each of our own mocks")
     parser.add_argument("--steps", type=int, default=1000, help="of the chain")
-    parser.add_argument("--call", type=float, default=30, help="ms for one call of sn.jla")
     options = parser.parse_args()
     results = [met for name in options.checks for met in checks[name](options)]
     return not all(results)
