@@ -40,6 +40,6 @@ class Polynomial:
     def __call__(self, point: Array) -> Array:
         """The values at one point, or a row of them for each row of points."""
         if len(self._coefficients) == 1 and point.ndim == 1:
-            return self._coefficients[0]
+            return self._coefficients[0].copy()  # the caller may overwrite it
         terms = np.multiply.reduce(point.T.take(self._monomials, 0), 0, self._coefficients.dtype)
         return terms.T.dot(self._coefficients)
