@@ -145,16 +145,13 @@ class Resumable:
     _at_resume_prefer_new: ClassVar[list[str]] = ["version", "params"]
 
     def __init_subclass__(cls) -> None:
-        """Cobaya's call of a class's `get_modified_defaults` goes through `_defaults`, just once."""
+        """Cobaya's call of `get_modified_defaults` goes through `_defaults`, just once."""
         super().__init_subclass__()
         written, this = vars(cls).get("get_modified_defaults"), cast(Any, cls)
 
         def wrapped(asked: Any, defaults: Any, input_options: Info = empty_dict) -> Any:
-            own = (
-                written.__get__(None, asked)
-                if written
-                else super(this, asked).get_modified_defaults
-            )
+            parent: Any = super(this, asked)
+            own = written.__get__(None, asked) if written else parent.get_modified_defaults
             return (partial(_defaults, own) if asked is cls else own)(defaults, input_options)
 
         this.get_modified_defaults = classmethod(wrapped)

@@ -21,6 +21,7 @@ from .polynomial import Polynomial, leading_monomials
 from .region import Region, Surrogate
 
 LARGEST_MODES = 16
+_SINGLE_UP_TO = 50  # the condition number of VᵀS V up to which single precision will do for VᵀS
 RANKS = (24, 32, 40, 48, 64, 80, 96, 128)
 
 
@@ -31,7 +32,7 @@ class LowRank:
     columns: Array  # of the linear model, one a row
     variances: Polynomial  # of the inputs
     mixing: Array  # takes the inputs to the few combinations that S depends on
-    modes: Polynomial  # VᵀS, of those combinations. Single precision halves the cost of a call
+    modes: Polynomial  # VᵀS, of those combinations
     core: Polynomial  # VᵀS V
     rank: int
 
@@ -90,11 +91,14 @@ def nystroms(model: LinearModel, region: Region, rng: np.random.Generator) -> It
     columns = np.ascontiguousarray(model.columns.T)
     to_inputs = np.vstack([np.eye(1, region.dimension + 1), np.c_[region.centre, region.axes]])
     for rank in RANKS:
-        modes, core = shifts[:, :rank].astype(np.float32), shifts[:, :rank] @ directions[:, :rank]
-        fits = (
-            Polynomial(monomials, nodes, each.reshape(len(nodes), -1)) for each in (modes, core)
-        )
-        low_rank = LowRank(columns, variances, mixing, next(fits), next(fits), core.shape[1])
+        rank = min(rank, directions.shape[1])
+        cores = shifts[:, :rank] @ directions[:, :rank]
+        core = Polynomial(monomials, nodes, cores.reshape(len(nodes), -1))
+        worst = np.linalg.cond(core(inputs[:20] @ mixing.T).reshape(-1, rank, rank)).max()
+        precision: type[np.floating] = np.float32 if worst < _SINGLE_UP_TO else np.float64
+        rows = shifts[:, :rank].reshape(len(nodes), -1).astype(precision)
+        modes = Polynomial(monomials, nodes, rows)
+        low_rank = LowRank(columns, variances, mixing, modes, core, rank)
         no_rows = np.eye(1, len(columns))
         found = [low_rank.gram(*pair, no_rows)[1] for pair in zip(inputs, at_points, strict=True)]
         missing = Polynomial(terms, variables, np.subtract(logdets, found))

@@ -105,7 +105,7 @@ def build_patch(
 ) -> Patch | None:
     """The patch of the first of these radii, in σ of the coefficients, that passes its check.
 
-    A table costs little more at a higher degree, so it must beat the tolerance by the factor `room`,
+    A table costs little more at a higher degree, so it must beat the tolerance by `room`,
     which lets it answer for cosmologies further from the best one.
     """
     model, rng = centre.model, np.random.default_rng(0)
