@@ -29,6 +29,7 @@ _MODULES = {
     "analyses.demo": ["demo"],
     "analyses.simulation.survey": ["simulate"],
     "analyses.report": ["report"],
+    "analyses.distances": ["distances"],
     "analyses.evolution.calibration": ["calibrate_evolution"],
     "analyses.lightcurves.batch": ["fit_lightcurves"],
     "analyses.lightcurves.fitter": ["LightCurveFitter"],

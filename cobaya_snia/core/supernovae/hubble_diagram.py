@@ -15,11 +15,14 @@ hᵀ m, the mean of the bins with weights h ∝ diag(S⁻¹). For independent er
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
-from ..arrays import Array, Indices, Mask
+from ..arrays import Array, Indices, Labels, Mask
 from .likelihood import Kernel, Numbers
+from .sample import Sample
 
 BINS = 14  # even in ln z
+OUTLIER_SHARE, OUTLIER_WIDTH = 0.01, 0.5  # where none are fitted; the width is in mag
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,7 @@ class HubbleDiagram:
     moduli: Array  # (supernovae,): as measured
     residuals: Array
     errors: Array
+    outlier_chance: Array
     bins: Indices  # each supernova's place in the next two; calibrators have the last to themselves
     means: Array  # (bins,)
     mean_errors: Array
@@ -40,7 +44,7 @@ def hubble_diagram(
     """The diagram for these α and β, and each supernova's angular diameter distance in Mpc."""
     weights, offsets = kernel.weights(coefficients), kernel.offset_columns
     model, known = kernel.moduli(angular_distances), kernel.sample.calibrator_mu
-    flow = np.ones(len(model), bool) if known is None else np.isnan(known)
+    flow = in_flow(kernel.sample)
     bins = _bins(kernel.sample.z_cmb, flow)
     residuals, members = kernel.residuals(weights, model), np.eye(bins.max() + 1)[bins]
     gram, _ = kernel.gram(coefficients, np.column_stack([residuals, offsets, members]))
@@ -56,14 +60,41 @@ def hubble_diagram(
 
     shares = gram[b, b].diagonal() / gram[b, b].trace()
     zero, of_zero = shares @ means, shares @ of_means @ shares
+    errors = np.sqrt((variances - 2 * with_means @ shares + of_zero).clip(0))
     return HubbleDiagram(
         moduli=(model if known is None else np.where(flow, model, known)) + residuals - zero,
         residuals=residuals - zero,
-        errors=np.sqrt((variances - 2 * with_means @ shares + of_zero).clip(0)),
+        errors=errors,
+        outlier_chance=outlier_chance(residuals - zero, errors),
         bins=bins,
         means=means - zero,
         mean_errors=np.sqrt((of_means.diagonal() - 2 * of_means @ shares + of_zero).clip(0)),
     )
+
+
+def outlier_chance(residuals: Array, errors: Array) -> Array:
+    """p t / (p t + (1 - p) N), for a share p of outliers, and the Gaussian N of each error.
+
+    t is Student's, with two degrees of freedom and the error added to its width in quadrature.
+    """
+    errors, width = errors.clip(1e-6), np.hypot(errors, OUTLIER_WIDTH)
+    ln_outlier = np.log(OUTLIER_SHARE / width) - 1.5 * np.log(2 + (residuals / width) ** 2)
+    ln_normal = np.log((1 - OUTLIER_SHARE) / errors / np.sqrt(2 * np.pi))
+    return expit(ln_outlier - ln_normal + (residuals / errors) ** 2 / 2)
+
+
+def in_flow(sample: Sample) -> Mask:
+    """True for each supernova that is not a calibrator."""
+    known = sample.calibrator_mu
+    return np.ones(len(sample), bool) if known is None else np.isnan(known)
+
+
+def survey_labels(sample: Sample) -> Labels:
+    """Each supernova's survey by name. Numbers that share a name keep the number too."""
+    surveys, index = np.unique(sample.surveys, return_inverse=True)
+    names = [sample.survey_names.get(each, [each])[0] for each in surveys.tolist()]
+    pairs = zip(names, surveys, strict=True)
+    return np.array([n if names.count(n) == 1 else f"{n} ({s})" for n, s in pairs])[index]
 
 
 def _bins(z: Array, flow: Mask) -> Indices:

@@ -1,0 +1,122 @@
+"""A supernova likelihood compressed to standardised magnitudes at a few redshifts.
+
+The magnitude is m(z) = μ(z) + M, for the best-fit μ, plus a cubic spline in ln(1 + z). Its values
+at the spline's nodes are free, as in Union3 (Rubin et al. 2023). To second order, the likelihood
+is a Gaussian in them, in α and β, and in any terms. Integrating those out under the run's own
+priors leaves a mean and a covariance of m that hold for any smooth expansion history.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from ..arrays import Array, Batch
+from ..errors import InputError
+from ..inference.posterior import Posterior
+from ..inference.priors import Priors
+from ..inference.sampler.peak import find_peak
+from .hubble_diagram import in_flow
+from .likelihood import Kernel
+from .sample import Sample
+from .tuning.linear_model import NODES, LinearModel, Series
+from .unity.parameters import choose_nodes
+
+FEW = 40  # redshifts; up to so many, each is a node
+STEP = 1e-4  # of differences in α and β
+REACH = 50.0  # mag; how far a node's flat prior extends on either side
+
+
+@dataclass(frozen=True, eq=False)
+class NodeGaussian:
+    """A Gaussian in m at the `nodes`, then in M if there are calibrators, and then in `names`.
+
+    m is in mag, for z_hel = z_cmb. M is the absolute magnitude that the calibrators measure.
+    """
+
+    nodes: Array
+    names: Sequence[str]
+    mean: Array
+    precision: Array
+
+
+def nodes_of(sample: Sample) -> Array:
+    """Redshifts that span the supernovae in the Hubble flow."""
+    z = sample.z_cmb[in_flow(sample)]
+    if len(distinct := np.unique(z)) < 2:
+        raise InputError(f"{sample.label} has too few redshifts to give distances between them.")
+    return distinct if len(distinct) <= FEW else choose_nodes(z)
+
+
+def expand(
+    kernel: Kernel, angular: Callable[[Array], Array], coefficients: Array, suffix: str = ""
+) -> NodeGaussian:
+    """The kernel to second order, about these α and β and the D_A(z) in Mpc of one cosmology.
+
+    The spline's columns take the place of the offset M1, so m is that of the low-mass hosts.
+    """
+    nodes, flow = nodes_of(kernel.sample), in_flow(kernel.sample)
+    spline = CubicSpline(np.log1p(nodes), np.eye(len(nodes)))(np.log1p(kernel.redshifts))
+    magnitudes = np.column_stack([spline * flow[:, None], *[~flow] * (not flow.all())])
+    terms, step = kernel.linear_columns[:, : len(kernel.term_names)], kernel.offset_columns[:, 1:]
+    free, series = copy(kernel), Series(kernel.redshifts)
+    free.linear_columns = np.hstack([magnitudes, terms, step])
+    at_nodes = angular(series.nodes)
+    model = LinearModel(free, series, series.terms(at_nodes), coefficients)
+
+    # χ² = uᵀ G u, where u = start + slopes x, for x = (coefficients, amplitudes).
+    start = model.to_u[:, : NODES + 1] @ np.append(np.log(at_nodes), 1)
+    slopes = model.to_u[:, NODES + 1 :]
+    covariance = np.linalg.inv(slopes.T @ model.quadratic @ slopes)
+    mean = -covariance @ slopes.T @ model.quadratic @ start
+    first, second, third = np.cumsum([len(coefficients), magnitudes.shape[1], terms.shape[1]])
+
+    def cost(at: Array) -> Batch:
+        value = free.evaluate(angular, at)
+        return (value.chi2 + value.logdet * (kernel.statistic != "chi2")) / 2
+
+    # G follows ln det C only roughly, so the slope in the coefficients is put right.
+    exact = [cost(coefficients + h) - cost(coefficients - h) for h in STEP * np.eye(first)]
+    rough = np.linalg.solve(covariance[:first, :first], coefficients - mean[:first])
+    mean -= covariance[:, :first] @ (np.divide(exact, 2 * STEP) - rough)
+    kept = np.r_[first:second, :first, second:third]
+    mean = mean[kept]
+    mean[: len(nodes)] += 5 * np.log10((1 + nodes) ** 2 * angular(nodes)) + 25
+    names = [name + suffix for name in (*kernel.names, *kernel.term_names)]
+    return NodeGaussian(nodes, names, mean, np.linalg.inv(covariance[np.ix_(kept, kept)]))
+
+
+def marginalise(
+    gaussian: NodeGaussian, run: Posterior, best: Mapping[str, float]
+) -> tuple[Array, Array]:
+    """The mean and covariance of m and M, with `names` integrated out by Laplace's method.
+
+    `run` gives their priors, fixed values and definitions. Its other parameters stay at `best`.
+    """
+    needed = set(gaussian.names)
+    for name, formula in reversed(list(run.defined.items())):
+        needed |= set(formula.arguments) if name in needed else set()
+    size = len(gaussian.mean) - len(gaussian.names)
+    own = {f"node {i}": (m - REACH, m + REACH) for i, m in enumerate(gaussian.mean[:size])}
+    sampled = {name: prior for name, prior in run.priors.given.items() if name in needed}
+
+    def chi2(columns: Mapping[str, Batch], _: Any) -> tuple[Batch, dict[str, Batch]]:
+        offset = np.transpose([columns[name] for name in (*own, *gaussian.names)]) - gaussian.mean
+        return np.vecdot(offset @ gaussian.precision, offset), {}
+
+    posterior = replace(
+        run,
+        priors=Priors(own | sampled),
+        background=lambda _: SimpleNamespace(allowed=np.array(True), derived={}),
+        terms={"supernovae": chi2},
+        fixed={**run.fixed, **{name: best[name] for name in run.names if name not in sampled}},
+        derived={},
+    )
+    start = np.append(gaussian.mean[:size], [best[name] for name in sampled])
+    widths = np.append(gaussian.precision.diagonal()[:size] ** -0.5, [0.01] * len(sampled))
+    peak = find_peak(posterior, start, widths)
+    return peak.point[:size], peak.covariance[:size, :size]

@@ -1,0 +1,84 @@
+"""What `distances` writes: a table of supernovae, and their compression as CosmoMC datasets."""
+
+import csv
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.supernovae.sample import MAG, Blocks, Sample
+from ..headers import FORMAT_VERSION
+from ..samples import commented
+from ..tables import as_text
+from .datasets import write_dataset
+
+TABLE, COMPRESSED, CALIBRATED = "distances.csv", "compressed", "calibrated"
+PRODUCTS = [TABLE, *(f"{name}{end}" for name in (COMPRESSED, CALIBRATED) for end in (
+    ".dataset", "_lcparams.txt", "_covmat.txt", "_mag.npy",
+))]  # fmt: skip
+# Cobaya's reader divides by each row's own variance, so this much of it is kept in the table.
+OWN_ERROR = 1e-5  # mag
+ANCHOR = 30.0  # the distance modulus of the row that stands for all calibrators
+
+
+def write_distances(folder: Path, columns: Mapping[str, np.ndarray], comment: str) -> None:
+    """One row for each supernova. Columns of text are quoted, and never read as formulas."""
+    cells = [
+        list(map(as_text, each.tolist())) if each.dtype.kind == "U" else each.tolist()
+        for each in columns.values()
+    ]
+    with (folder / TABLE).open("w", encoding="utf-8", newline="") as stream:
+        stream.write(commented(f"{comment}\nformat_version: {FORMAT_VERSION}\nerrors: total"))
+        stream.write(",".join(columns) + "\n")
+        table = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+        table.writerows(zip(*cells, strict=True))
+
+
+def write_compressed(folder: Path, nodes: Array, mean: Array, covariance: Array, label: str) -> None:
+    """Magnitudes at the nodes, and M after them if calibrators measure it, with their covariance.
+
+    Cobaya's reader takes every comment in the table for its header, and knows no calibrators. So
+    M goes only into a second dataset, for `Supernovae`.
+    """
+    size, label = len(nodes), " ".join(f"{label} (compressed)".split())
+    names = [f"node{number:02d}" for number in range(size)]
+    settings = {
+        "format_version": FORMAT_VERSION,
+        "name": label,
+        "data_file": f"{COMPRESSED}_lcparams.txt",
+        "pecz": 0,
+        "intrinsicdisp": 0,
+        "twoscriptmfit": "F",
+        "has_mag_covmat": "T",
+        "mag_covmat_file": f"{COMPRESSED}_covmat.txt",
+    }
+    rows = zip(names, nodes.tolist(), mean[:size].tolist(), strict=True)
+    texts = {
+        f"{COMPRESSED}.dataset": [f"{key} = {value}" for key, value in settings.items()],
+        f"{COMPRESSED}_lcparams.txt": [
+            "#name zcmb zhel dz mb dmb x1 dx1 color dcolor",
+            *(f"{name} {z} {z} 0 {m} {OWN_ERROR} 0 0 0 0" for name, z, m in rows),
+        ],
+        f"{COMPRESSED}_covmat.txt": [
+            size,
+            *(covariance[:size, :size] - OWN_ERROR**2 * np.eye(size)).ravel().tolist(),
+        ],
+    }
+    for name, lines in texts.items():
+        (folder / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    if len(mean) > size:
+        z = np.append(nodes, nodes[0])
+        sample = Sample(
+            names=np.array([*names, "calibrators"]),
+            z_cmb=z,
+            z_hel=z,
+            values=np.outer(np.append(mean[:size], mean[size] + ANCHOR), [1, 0, 0]),
+            errors=np.zeros((size + 1, 3, 3)),
+            surveys=np.full(size + 1, "0"),
+            systematics=Blocks({(MAG, MAG): covariance}),
+            calibrator_mu=np.append(nodes * np.nan, ANCHOR),
+            standardised=True,
+            label=label,
+        )
+        write_dataset(folder, sample, CALIBRATED)
