@@ -17,6 +17,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--w", type=float, help="default: -1. Without --dark-energy, this selects wcdm")
     add("--wa", type=float, help="default: 0. Without --dark-energy, this selects cpl")
     add(
+        "--mag-limits",
+        type=float,
+        nargs="*",
+        metavar="M_B",
+        help="find only bright supernovae: a limit for each survey, or none for the usual ones",
+    )
+    for name, usual, metavar, what in [
+        ("dust", 0.08, "MEAN", "redden the supernovae, with --beta as the dust's law"),
+        ("outliers", 0.01, "SHARE", "scatter some supernovae by 0.7 mag"),
+    ]:
+        text = f"{what} (with no value: {usual})"
+        add(f"--{name}", type=float, nargs="?", const=usual, default=0, metavar=metavar, help=text)
+    add("--redshifts", metavar="FILE", help="make one survey, from a table of z and n(z)")
+    add(
         "--lightcurves",
         nargs="?",
         const="salt2.4",
@@ -48,6 +62,10 @@ def run(arguments: Namespace) -> None:
         alpha=arguments.alpha,
         beta=arguments.beta,
         modes=arguments.modes,
+        mag_limits=arguments.mag_limits or arguments.mag_limits is not None,
+        dust=arguments.dust,
+        outliers=arguments.outliers,
+        redshifts=arguments.redshifts,
         lightcurves=arguments.lightcurves,
         force=arguments.force,
     )

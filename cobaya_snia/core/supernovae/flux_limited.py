@@ -10,12 +10,11 @@ from ..arrays import Array, Mask
 from ..cosmology.universe import Cosmology
 from ..errors import InputError
 from .scatter import Scatter
-from .simulation import ABSOLUTE_MAGNITUDE, MASS_STEP, Coefficient, draw_noise
+from .simulation import ABSOLUTE_MAGNITUDE, CORRELATION, MASS_STEP, Coefficient, draw_noise
 from .unity.observations import STEP_MASS, Observations, massive_chance
 
 MASS_ERROR = 0.2  # dex
 MIN_SHARE = 1e-3  # of a survey's supernovae that it must find
-_CORRELATION = np.array([[1.0, 0.2, 0.6], [0.2, 1.0, 0.05], [0.6, 0.05, 1.0]])
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Nature:
 
     alpha: Coefficient = 0.14
     beta: Coefficient = 3.1  # of the dust
-    beta_intrinsic: float = 2.1
+    beta_intrinsic: Coefficient = 2.1
     colour: float = -0.07
     colour_width: float = 0.045
     dust: float = 0.08  # the mean reddening
@@ -134,9 +133,10 @@ def _draw(
     colour = rng.normal(0, nature.colour_width, size)
     reddening = rng.exponential(nature.dust, size)
     outlier = rng.random(size) < nature.outliers
-    alpha, beta = (each(z) if callable(each) else each for each in (nature.alpha, nature.beta))
+    laws = nature.alpha, nature.beta, nature.beta_intrinsic
+    alpha, beta, beta_intrinsic = (each(z) if callable(each) else each for each in laws)
     magnitude = cosmology.distance_modulus(z) + ABSOLUTE_MAGNITUDE + nature.step * massive
-    magnitude += nature.beta_intrinsic * colour + beta * (nature.colour + reddening)
+    magnitude += beta_intrinsic * colour + beta * (nature.colour + reddening)
     magnitude += rng.normal(0, np.sqrt(nature.scatter.variance(z))) - alpha * stretch
     magnitude += outlier * rng.normal(0, nature.outlier_width, size)
     true_values = np.column_stack([magnitude, stretch, nature.colour + colour + reddening])
@@ -144,6 +144,6 @@ def _draw(
     depth = (z[:, None] - search.z[0]) / (search.z[-1] - search.z[0])
     sigma = np.power(search.near_errors, 1 - depth) * np.power(search.far_errors, depth)
     sigma *= rng.lognormal(0, 0.2, (size, 1))
-    errors = sigma[:, :, None] * sigma[:, None, :] * _CORRELATION
+    errors = sigma[:, :, None] * sigma[:, None, :] * CORRELATION
     values = true_values + draw_noise(errors, rng)
     return z, values, errors, true_values, rng.normal(log_mass, MASS_ERROR), outlier

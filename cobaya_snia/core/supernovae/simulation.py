@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Labels
 from ..cosmology.universe import Cosmology
 from ..errors import InputError
 from .sample import COLOUR, MAG, STRETCH, Modes, Sample
@@ -24,7 +24,7 @@ _SURVEYS = {
     "SNLS": (0.32, (0.15, 1.05), [(0.02, 0.08, 0.020), (0.06, 0.50, 0.075)]),
     "HST": (0.015, (0.85, 1.30), [(0.06, 0.40, 0.050), (0.09, 0.70, 0.080)]),
 }
-_CORRELATION = np.array([[1.0, 0.2, 0.6], [0.2, 1.0, 0.05], [0.6, 0.05, 1.0]])
+CORRELATION = np.array([[1.0, 0.2, 0.6], [0.2, 1.0, 0.05], [0.6, 0.05, 1.0]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +46,7 @@ def simulate_survey(
     scatter: Scatter = Scatter(),
 ) -> Survey:
     """Draw `size` supernovae that share `modes` systematic errors. There is no selection bias."""
-    if not 1 <= size <= MAX_SIZE:
-        raise InputError(f"size: {size} is not between 1 and {MAX_SIZE}.")
-    if modes < 0 or seed < 0:
-        raise InputError("Neither the number of modes nor the seed can be negative.")
+    check_request(size, seed, modes)
     rng = np.random.default_rng(seed)
     shares, ranges, sigmas = (np.array(column) for column in zip(*_SURVEYS.values(), strict=True))
     survey = np.sort(rng.choice(len(shares), size, p=shares))
@@ -58,7 +55,7 @@ def simulate_survey(
     z_hel = (1 + z) * (1 + 0.00123 * rng.uniform(-1, 1, size)) - 1  # the Sun's 370 km/s
     near, far = sigmas[survey, 0], sigmas[survey, 1]
     sigma = near * (far / near) ** depth[:, None] * rng.lognormal(0, 0.2, (size, 1))
-    errors = sigma[:, :, None] * sigma[:, None, :] * _CORRELATION
+    errors = sigma[:, :, None] * sigma[:, None, :] * CORRELATION
 
     log_mass = rng.normal(10.05, 0.9, size)
     massive = (log_mass > 10).astype(float)
@@ -70,24 +67,40 @@ def simulate_survey(
     true_values = np.column_stack([magnitude, stretch, colour])
 
     values = true_values + draw_noise(error_roots(errors), rng)
+    labels = np.array(list(_SURVEYS))[survey]
+    sample = simulated_sample(z, z_hel, values, errors, labels, massive, modes, rng)
+    return Survey(sample.with_scatter(scatter.parts(z)), true_values, log_mass)
+
+
+def check_request(size: int, seed: int, modes: int) -> None:
+    if not 1 <= size <= MAX_SIZE:
+        raise InputError(f"size: {size} is not between 1 and {MAX_SIZE}.")
+    if modes < 0 or seed < 0:
+        raise InputError("Neither the number of modes nor the seed can be negative.")
+
+
+def simulated_sample(
+    z: Array,
+    z_hel: Array,
+    values: Array,
+    errors: Array,
+    surveys: Labels,
+    massive: Array | None,
+    modes: int,
+    rng: np.random.Generator,
+) -> Sample:
+    """Raw fits with names, and with `values` shifted by one draw of `modes` systematic errors."""
+    names = np.char.add("sim", np.char.zfill(np.arange(1, len(z) + 1).astype(str), 6))
     sample = Sample(
-        names=np.char.add("sim", np.char.zfill(np.arange(1, size + 1).astype(str), 6)),
-        z_cmb=z,
-        z_hel=z_hel,
-        values=values,
-        errors=errors,
-        surveys=np.array(list(_SURVEYS))[survey],
-        massive_host=massive,
-        label="simulated survey",
-        scatter={},
-    ).with_scatter(scatter.parts(z))
-    if modes:
-        systematics = _calibration_modes(sample, modes, rng)
-        amplitudes = rng.standard_normal(modes)
-        for quantity, shift in systematics.shifts.items():
-            values[:, quantity] += shift @ amplitudes
-        sample = replace(sample, systematics=systematics)
-    return Survey(sample, true_values, log_mass)
+        names, z, z_hel, values, errors, surveys, massive, label="simulated survey", scatter={}
+    )
+    if not modes:
+        return sample
+    systematics, values = _calibration_modes(sample, modes, rng), values.copy()
+    amplitudes = rng.standard_normal(modes)
+    for quantity, shift in systematics.shifts.items():
+        values[:, quantity] += shift @ amplitudes
+    return replace(sample, values=values, systematics=systematics)
 
 
 def error_roots(errors: Array) -> Array:
