@@ -78,12 +78,20 @@ def distances(run: RunInput, output: str | Path, *, force: bool = False) -> Dist
     dataset = output / f"{files.CALIBRATED if len(mean) > size else files.COMPRESSED}.dataset"
     likely = (diagram.outlier_chance > 0.5).sum()
     log.info(comment)
-    log.info("%d supernovae, %d of them likely outliers: %s", len(sample), likely, output / files.TABLE)
+    log.info(
+        "%d supernovae, %d of them likely outliers: %s", len(sample), likely, output / files.TABLE
+    )
     log.info("Compressed to %d redshifts: %s", size, output / f"{files.COMPRESSED}.dataset")
     if len(mean) > size:
         log.info("The same with the calibrators, which measure H0: %s", dataset)
     return Distances(
-        sample.names, *each.values(), best, gaussian.nodes, mean[:size], covariance[:size, :size], dataset
+        sample.names,
+        *each.values(),
+        best,
+        gaussian.nodes,
+        mean[:size],
+        covariance[:size, :size],
+        dataset,
     )
 
 

@@ -10,7 +10,9 @@ from matplotlib.figure import Figure
 from ...core.errors import InputError
 from . import figures
 from .figures import BOTH, LIKELIHOOD, MARGINAL, Truth
+from .plot_population import population_figure
 from .plot_redshift import band, highest_redshift
+from .population import population_of
 from .run import Run
 from .style import colour
 from .summary import dark_energy_pair
@@ -19,7 +21,7 @@ COSMOLOGY = ["omegam", "w", "w0", "wa", "omk", "H0", "hrd"]
 TRIANGLE_SIZE = 7
 GREEK = {"alpha": "α", "beta": "β"}
 FIGURE_FILE = re.compile(
-    r"(triangle|contours|pdfs|coefficients|expansion|tomography|hubble_diagram)"
+    r"(triangle|contours|pdfs|coefficients|expansion|tomography|population|hubble_diagram)"
     r"(_likelihood|_\d+)?\.(png|pdf)"
 )
 KINDS = {
@@ -63,6 +65,7 @@ def exhibits(
             yield Exhibit(_numbered("tomography", number), figure, caption)
         except InputError as error:
             yield f"The tomography of {run.label} is left out: {error}."
+    yield from _populations(runs)
     yield from _hubble_diagrams(runs)
 
 
@@ -118,6 +121,25 @@ def _bands(runs: Sequence[Run]) -> Iterator[Exhibit | str]:
             yield Exhibit(name, figure, f"The median and 1σ band of {subject}.")
 
 
+def _populations(runs: Sequence[Run]) -> Iterator[Exhibit | str]:
+    """One for each fit of a population, which runs with different cosmologies share."""
+    drawn = set()
+    for run in runs:
+        try:
+            if not (like := population_of(run)) or like.population.means.tobytes() in drawn:
+                continue
+        except InputError as error:
+            yield f"The population and surveys of {run.label} are left out: {error}."
+            continue
+        drawn.add(like.population.means.tobytes())
+        caption = (
+            f"Each survey of {run.label} in redshift bins, against the mean that the model "
+            "predicts after selection. The residual is m_B + α x1 - β c less the fitted distance "
+            "and M, so its prediction is the bias that the fit corrects."
+        )
+        yield Exhibit(_numbered("population", len(drawn)), population_figure(run), caption)
+
+
 def _hubble_diagrams(runs: Sequence[Run]) -> Iterator[Exhibit | str]:
     """One for each supernova sample, at the best fit of its first run."""
     drawn = set()
@@ -125,8 +147,9 @@ def _hubble_diagrams(runs: Sequence[Run]) -> Iterator[Exhibit | str]:
         if not run.setup.supernova_name and "SN" not in run.setup.types:
             continue
         try:
-            sample = run.setup.supernovae().sample
-            if (key := (sample.label, sample.values.tobytes())) in drawn:
+            like = run.setup.supernovae()
+            key = like.sample.label, like.sample.values.tobytes(), bool(like.population)
+            if key in drawn:
                 continue
             figure = figures.hubble_figure(run)
         except InputError as error:
@@ -137,4 +160,6 @@ def _hubble_diagrams(runs: Sequence[Run]) -> Iterator[Exhibit | str]:
             f"The Hubble diagram and its residuals, at the best fit of {run.label}. "
             "The absolute magnitude is marginalised out of the residuals and their errors."
         )
+        if like.population:
+            caption += " Distances are corrected for selection. summary.json names every outlier."
         yield Exhibit(_numbered("hubble_diagram", len(drawn)), figure, caption)

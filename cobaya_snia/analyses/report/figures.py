@@ -191,14 +191,24 @@ def tomography_figure(run: Run, full_sample: Run | None = None) -> Figure:
 def hubble_figure(run: Run) -> Figure:
     """The Hubble diagram at a run's best fit, above its residuals."""
     caption = f"Data: {run.setup.supernovae().sample.label}. Fit: {run.legend_label}"
-    figure, axes = panels(2, 1, caption, size=(5.4, 1.95), gap=(0, 0.12), height_ratios=[2, 1])
-    plot_hubble_diagram(axes[0, 0], axes[1, 0], run)
+    figure, axes = panels(2, 1, caption, size=(6.0, 2.4), gap=(0, 0.12), height_ratios=[3, 2])
+    surveys = plot_hubble_diagram(axes[0, 0], axes[1, 0], run)
     axes[0, 0].tick_params(labelbottom=False)
     keys = {
         label: handle
         for ax in axes.flat
         for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
     }
+    if len(surveys) > 4:  # the diagram runs between two empty corners
+        handles = [keys.pop(label).lines[0] for label in surveys]
+        look: Any = {
+            "fontsize": 6.5,
+            "columnspacing": 0.6,
+            "handletextpad": 0,
+            "labelspacing": 0.25,
+        }
+        look |= {"ncols": -(-len(surveys) // 9), "loc": "lower right", "markerscale": 2.2}
+        axes[0, 0].add_artist(axes[0, 0].legend(handles, surveys, **look))
     axes[0, 0].legend(keys.values(), keys, loc="upper left", markerscale=1.5)
     figure.align_ylabels()
     return figure

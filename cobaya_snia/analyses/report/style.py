@@ -57,12 +57,13 @@ def panels(
     gap: tuple[float, float] = (0.7, 0.55),
     legend: Sequence[Any] = (),
     lower: bool = False,
+    top: float = 0.0,
     height_ratios: Sequence[float] | None = None,
 ) -> tuple[Figure, Any]:
     """A figure and its 2-D array of Axes, each `size` inches, under a caption naming the data.
 
-    With `lower`, only the lower triangle has Axes. Margins are fixed, because matplotlib's
-    layout engines would double the time of a report.
+    With `lower`, only the lower triangle has Axes. `top` leaves inches for titles. Margins are
+    fixed, because matplotlib's layout engines would double the time of a report.
     """
     left, right, bottom = 0.68, 0.14, 0.55
     width = left + right + columns * size[0] + (columns - 1) * gap[0]
@@ -70,7 +71,7 @@ def panels(
     longest = max((len(handle.get_label()) for handle in legend), default=0)
     legend_columns = max(1, min(len(legend), int((width - 0.3) / (0.5 + 0.058 * longest))))
     legend_height = 0.175 * -(-len(legend) // legend_columns)
-    top = 0.13 + 0.125 * len(caption.splitlines()) + legend_height
+    clear, top = top, top + 0.13 + 0.125 * len(caption.splitlines()) + legend_height
     height = top + bottom + rows * size[1] + (rows - 1) * gap[1]
     figure = Figure(figsize=(width, height))
     margins = {
@@ -93,7 +94,7 @@ def panels(
             legend,
             [handle.get_label() for handle in legend],
             loc="lower right",
-            bbox_to_anchor=(margins["right"], margins["top"] + 0.03 / height),
+            bbox_to_anchor=(margins["right"], margins["top"] + (0.03 + clear) / height),
             ncols=legend_columns,
             borderaxespad=0,
             borderpad=0.1,

@@ -13,6 +13,7 @@ from ...core.inference.statistics import Pivot, effective_size, figure_of_merit,
 from .best_fit import has_other_data, poor_fits
 from .bias import Bias
 from .marks import DEPENDS, PRIOR_LED, prior_marks
+from .population import PopulationSummary, summarise_population
 from .run import Parameter, Run, quiet_getdist
 
 DARK_ENERGY_PAIRS = [("w", "wa"), ("w0", "wa"), ("w0_fld", "wa_fld")]
@@ -72,6 +73,7 @@ class RunSummary:
     fom_notes: list[str] = field(default_factory=list)
     comparison: Comparison | None = None
     bias: Bias | None = None  # of a bayesian run with evolution
+    population: PopulationSummary | None = None
 
 
 def dark_energy_pair(run: Run) -> tuple[str, str] | None:
@@ -93,6 +95,7 @@ def summarise(run: Run, truth: Mapping[str, float] | None = None) -> RunSummary:
         for name, parameter in run.parameters.items()
     }
     log_evidence, error = run.evidence or (None, None)
+    population = summarise_population(run)
     summary = RunSummary(
         root=run.root,
         label=run.label,
@@ -101,7 +104,11 @@ def summarise(run: Run, truth: Mapping[str, float] | None = None) -> RunSummary:
         rows=len(run.weights),
         burn_in=run.burn_in,
         rminus1=run.rminus1,
-        notes=[*filter(None, [run.doubt]), *poor_fits(run)],
+        notes=[
+            *filter(None, [run.doubt]),
+            *poor_fits(run),
+            *(population.notes if population else []),
+        ],
         params=params,
         chi2=run.best_fit["chi2"],
         minimised=run.minimised,
@@ -110,6 +117,7 @@ def summarise(run: Run, truth: Mapping[str, float] | None = None) -> RunSummary:
         effective_size=effective_size(run.weights) if run.rminus1 is None else None,
         log_evidence=log_evidence,
         log_evidence_error=error,
+        population=population,
     )
     if not (pair := dark_energy_pair(run)):
         return summary

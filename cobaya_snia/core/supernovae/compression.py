@@ -24,6 +24,8 @@ from .hubble_diagram import in_flow
 from .likelihood import Kernel
 from .sample import Sample
 from .tuning.linear_model import NODES, LinearModel, Series
+from .unity.kernel import PopulationKernel
+from .unity.observations import stretch_unit
 from .unity.parameters import choose_nodes
 
 FEW = 40  # redshifts; up to so many, each is a node
@@ -53,12 +55,24 @@ def nodes_of(sample: Sample) -> Array:
 
 
 def expand(
-    kernel: Kernel, angular: Callable[[Array], Array], coefficients: Array, suffix: str = ""
+    kernel: Kernel | PopulationKernel,
+    angular: Callable[[Array], Array],
+    coefficients: Array,
+    suffix: str = "",
 ) -> NodeGaussian:
     """The kernel to second order, about these α and β and the D_A(z) in Mpc of one cosmology.
 
     The spline's columns take the place of the offset M1, so m is that of the low-mass hosts.
+    A population's fit is such a Gaussian already, for the mean host.
     """
+    names = [name + suffix for name in (*kernel.names, *kernel.term_names)]
+    if isinstance(kernel, PopulationKernel):
+        fit = kernel.fit
+        is_alpha = np.char.startswith(fit.names[: len(fit.mean)], "alpha")
+        units = np.where(is_alpha, stretch_unit(kernel.sample), 1)
+        return NodeGaussian(
+            fit.nodes, names, fit.mean / units, fit.precision * np.outer(units, units)
+        )
     nodes, flow = nodes_of(kernel.sample), in_flow(kernel.sample)
     spline = CubicSpline(np.log1p(nodes), np.eye(len(nodes)))(np.log1p(kernel.redshifts))
     magnitudes = np.column_stack([spline * flow[:, None], *[~flow] * (not flow.all())])
@@ -86,7 +100,6 @@ def expand(
     kept = np.r_[first:second, :first, second:third]
     mean = mean[kept]
     mean[: len(nodes)] += 5 * np.log10((1 + nodes) ** 2 * angular(nodes)) + 25
-    names = [name + suffix for name in (*kernel.names, *kernel.term_names)]
     return NodeGaussian(nodes, names, mean, np.linalg.inv(covariance[np.ix_(kept, kept)]))
 
 

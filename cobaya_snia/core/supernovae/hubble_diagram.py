@@ -12,7 +12,7 @@ a release ties its arbitrary offset, as Union3 does at z = 0.1. The diagram's ze
 hᵀ m, the mean of the bins with weights h ∝ diag(S⁻¹). For independent errors that changes nothing.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -20,6 +20,7 @@ from scipy.special import expit
 from ..arrays import Array, Indices, Labels, Mask
 from .likelihood import Kernel, Numbers
 from .sample import Sample
+from .unity.kernel import PopulationKernel
 
 BINS = 14  # even in ln z
 OUTLIER_SHARE, OUTLIER_WIDTH = 0.01, 0.5  # where none are fitted; the width is in mag
@@ -39,9 +40,11 @@ class HubbleDiagram:
 
 
 def hubble_diagram(
-    kernel: Kernel, coefficients: Numbers, angular_distances: Array
+    kernel: Kernel | PopulationKernel, coefficients: Numbers, angular_distances: Array
 ) -> HubbleDiagram:
     """The diagram for these α and β, and each supernova's angular diameter distance in Mpc."""
+    if isinstance(kernel, PopulationKernel):
+        return _of_population(kernel, angular_distances)
     weights, offsets = kernel.weights(coefficients), kernel.offset_columns
     model, known = kernel.moduli(angular_distances), kernel.sample.calibrator_mu
     flow = in_flow(kernel.sample)
@@ -70,6 +73,14 @@ def hubble_diagram(
         means=means - zero,
         mean_errors=np.sqrt((of_means.diagonal() - 2 * of_means @ shares + of_zero).clip(0)),
     )
+
+
+def _of_population(kernel: PopulationKernel, angular_distances: Array) -> HubbleDiagram:
+    """The fit's own distances and errors. Each counts by its chance of not being an outlier."""
+    sample, fit = kernel.distances, kernel.fit
+    errors = sample.errors / (1 - fit.outlier_chance).clip(1e-6)[:, None, None]
+    diagram = hubble_diagram(Kernel(replace(sample, errors=errors)), (), angular_distances)
+    return replace(diagram, errors=fit.residual_errors, outlier_chance=fit.outlier_chance)
 
 
 def outlier_chance(residuals: Array, errors: Array) -> Array:

@@ -35,7 +35,9 @@ def write_distances(folder: Path, columns: Mapping[str, np.ndarray], comment: st
         table.writerows(zip(*cells, strict=True))
 
 
-def write_compressed(folder: Path, nodes: Array, mean: Array, covariance: Array, label: str) -> None:
+def write_compressed(
+    folder: Path, nodes: Array, mean: Array, covariance: Array, label: str
+) -> None:
     """Magnitudes at the nodes, and M after them if calibrators measure it, with their covariance.
 
     Cobaya's reader takes every comment in the table for its header, and knows no calibrators. So

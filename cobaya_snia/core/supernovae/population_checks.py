@@ -14,16 +14,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtrc, chdtrc, expit
 
-from ...arrays import Array, Indices, Mask
-from ..evolution import Evolution
-from ..goodness import is_poor_fit, is_too_good
-from .classes import Classes, Quantities, total, vector
-from .density import dot
-from .fit import PopulationFit
-from .model import Model
-from .observations import Observations
-from .posterior import BLOCK, Posterior
-from .selection import share_found, share_found_within
+from ..arrays import Array, Indices, Mask
+from .evolution import Evolution
+from .goodness import is_poor_fit, is_too_good
+from .unity.classes import Classes, Quantities, total, vector
+from .unity.density import dot
+from .unity.model import Model
+from .unity.observations import Observations
+from .unity.posterior import BLOCK, Posterior
+from .unity.result import PopulationFit
+from .unity.selection import share_found, share_found_within
 
 QUANTITIES = ("x1", "c", "residuals")
 MOST_BINS, PER_BIN = 6, 25  # of one survey
@@ -42,7 +42,8 @@ class SurveyCheck:
     data: Array
     errors: Array
     predicted: Array
-    outliers: int  # more likely to be one than not
+    outliers: Indices  # the rows that are more likely to be one than not
+    limit_from_prior: bool  # the data do less than halve the variance of its magnitude limit
     faults: list[str]  # what the model fails to describe
 
 
@@ -94,13 +95,14 @@ def check_surveys(
     variances *= ((seen - expected) ** 2 / variances)[:, normal].mean(1, keepdims=True)
     pulls, share = fit.residuals / fit.residual_errors, expit(fit["outlier_logit"][0])
     before = 1 - data.column("prob_ia", 1.0) * (1 - share)
+    loose = fit.names[fit.errors > posterior.width / np.sqrt(2)]
     surveys = np.unique(data.surveys).tolist()
     rare = FALSE_ALARM / len(surveys) / (len(QUANTITIES) + 1)
 
     checks = {}
     for survey in sorted(surveys, key=lambda name: np.median(data.z_cmb[data.surveys == name])):
         members = data.surveys == survey
-        rows, outliers = np.flatnonzero(members), int((members & ~normal).sum())
+        rows, outliers = np.flatnonzero(members), np.flatnonzero(members & ~normal)
         bins = _bins(data.z_cmb, members & normal)
         weights = np.array([(1 / variances[:, each]).sum(1) for each in bins]).reshape(-1, 3).T
         means = [
@@ -110,12 +112,21 @@ def check_surveys(
         ]
         misfits = chdtrc(max(len(bins), 1), ((means[0] - means[1]) ** 2 * weights).sum(1)) < rare
         faults = [f"mean {name}" for name, bad in zip(QUANTITIES, misfits, strict=True) if bad]
-        chi2, count = (pulls[members & normal] ** 2).sum(), len(rows) - outliers
+        chi2, count = (pulls[members & normal] ** 2).sum(), len(rows) - len(outliers)
         faults += ["scatter"] * bool(is_poor_fit(chi2, count) or is_too_good(chi2, count))
-        if outliers and bdtrc(outliers - 1, len(rows), before[rows].mean()) < rare:
+        if bdtrc(len(outliers) - 1, len(rows), before[rows].mean()) < rare:
             faults.append("number of outliers")
         z = np.array([np.median(data.z_cmb[each]) for each in bins])
-        checks[survey] = SurveyCheck(rows, z, means[0], weights**-0.5, means[1], outliers, faults)
+        checks[survey] = SurveyCheck(
+            rows,
+            z,
+            means[0],
+            weights**-0.5,
+            means[1],
+            outliers,
+            f"limit[{survey}]" in loose,
+            faults,
+        )
     return checks
 
 

@@ -1,0 +1,92 @@
+"""What a `population` run fitted besides cosmology, and how well it describes each survey."""
+
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.supernovae.hubble_diagram import survey_labels
+from ...core.supernovae.population_checks import SurveyCheck, check_surveys
+from .best_fit import has_other_data
+from .run import Run
+
+Measurement = tuple[float, float]  # a mean and its error
+_checked: WeakKeyDictionary[Run, dict[str, SurveyCheck]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class SurveySummary:
+    size: int
+    z_min: float
+    z_max: float
+    limit: Measurement | None  # in m_B; None for a complete sample
+    limit_width: Measurement | None
+    limit_from_prior: bool  # the data do less than halve its variance
+    outliers: list[str]
+    faults: list[str]  # what the model fails to describe
+
+
+@dataclass(frozen=True)
+class PopulationSummary:
+    params: dict[str, Measurement]
+    surveys: dict[str, SurveySummary]
+
+    @property
+    def notes(self) -> list[str]:
+        failed = [name for name, survey in self.surveys.items() if survey.faults]
+        return [f"The population model does not describe {', '.join(failed)}."] * bool(failed)
+
+
+def population_of(run: Run) -> Any:
+    """The run's likelihood if its statistic is `population`, and otherwise None."""
+    if run.setup.supernova_options.get("statistic") != "population":
+        return None
+    if has_other_data(run):
+        raise InputError("the data now at its paths are not those that it was run on")
+    return run.setup.supernovae()
+
+
+def survey_checks(run: Run) -> dict[str, SurveyCheck]:
+    """Each survey of a `population` run against the model, by name and nearest first."""
+    if run not in _checked:
+        if (like := population_of(run)) is None:
+            raise InputError("its statistic is not population")
+        found = check_surveys(like.observations, like.kernel.evolution, like.population)
+        labels = survey_labels(like.sample)
+        _checked[run] = {str(labels[check.rows[0]]): check for check in found.values()}
+    return _checked[run]
+
+
+def summarise_population(run: Run) -> PopulationSummary | None:
+    """None for another statistic, or without the run's data."""
+    try:
+        checks = survey_checks(run)
+    except InputError:
+        return None
+    like = run.setup.supernovae()
+    fit, sample = like.population, like.sample
+
+    def fitted(name: str) -> Measurement | None:
+        """A parameter that is fitted as a logarithm gives its median, and a linearised error."""
+        if f"ln_{name}" not in fit.names:
+            return fit[name] if name in fit.names else None
+        value, error = fit[f"ln_{name}"]
+        return float(np.exp(value)), float(np.exp(value) * error)
+
+    surveys = {}
+    for label, check in checks.items():
+        key, z = sample.surveys[check.rows[0]], sample.z_cmb[check.rows]
+        surveys[label] = SurveySummary(
+            size=len(z),
+            z_min=float(z.min()),
+            z_max=float(z.max()),
+            limit=fitted(f"limit[{key}]"),
+            limit_width=fitted(f"limit_width[{key}]"),
+            limit_from_prior=check.limit_from_prior,
+            outliers=sample.names[check.outliers].tolist(),
+            faults=check.faults,
+        )
+    names = ("step", "scatter", "beta_intrinsic", "tau")
+    return PopulationSummary({n: found for n in names if (found := fitted(n))}, surveys)
