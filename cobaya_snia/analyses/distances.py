@@ -60,7 +60,7 @@ def distances(run: RunInput, output: str | Path, *, force: bool = False) -> Dist
         "residual": diagram.residuals,
         "outlier_chance": diagram.outlier_chance,
     }
-    columns = {"name": sample.names, "survey": survey_labels(sample)}
+    columns: dict[str, np.ndarray] = {"name": sample.names, "survey": survey_labels(sample)}
     columns |= {"zcmb": sample.z_cmb, "zhel": sample.z_hel}
     columns |= {name: column.round(6) for name, column in each.items()}
     if sample.calibrator_mu is not None:
@@ -85,13 +85,13 @@ def distances(run: RunInput, output: str | Path, *, force: bool = False) -> Dist
     if len(mean) > size:
         log.info("The same with the calibrators, which measure H0: %s", dataset)
     return Distances(
-        sample.names,
-        *each.values(),
-        best,
-        gaussian.nodes,
-        mean[:size],
-        covariance[:size, :size],
-        dataset,
+        names=sample.names,
+        **each,
+        best_fit=best,
+        nodes=gaussian.nodes,
+        magnitudes=mean[:size],
+        covariance=covariance[:size, :size],
+        dataset=dataset,
     )
 
 

@@ -73,7 +73,11 @@ def test_union3_shows_neither_its_common_offset_nor_the_node_it_is_tied_to(model
 def drawn(ax):
     """How many supernovae are within a panel as dots, and how many as triangles."""
     low, high = ax.get_ylim()
-    dots = [line for line in ax.lines if line.get_marker() == "o" and line.get_mfc() != "white"]
+    dots = [
+        line
+        for line in ax.lines
+        if line.get_marker() in tuple("osDPX") and line.get_mfc() != "white"
+    ]
     marks = [line for line in ax.lines if line.get_marker() in ("^", "v")]
     heights = [np.hstack([[], *(line.get_ydata() for line in each)]) for each in (dots, marks)]
     return tuple(int(((low <= y) & (y <= high)).sum()) for y in heights)

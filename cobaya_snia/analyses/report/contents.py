@@ -135,7 +135,7 @@ def _populations(runs: Sequence[Run]) -> Iterator[Exhibit | str]:
         caption = (
             f"Each survey of {run.label} in redshift bins, against the mean that the model "
             "predicts after selection. The residual is m_B + α x1 - β c less the fitted distance "
-            "and M, so its prediction is the bias that the fit corrects."
+            "and M, so its prediction is the bias, from selection and hosts, that is corrected."
         )
         yield Exhibit(_numbered("population", len(drawn)), population_figure(run), caption)
 
@@ -161,5 +161,8 @@ def _hubble_diagrams(runs: Sequence[Run]) -> Iterator[Exhibit | str]:
             "The absolute magnitude is marginalised out of the residuals and their errors."
         )
         if like.population:
-            caption += " Distances are corrected for selection. summary.json names every outlier."
+            caption += (
+                " Distances are corrected for selection. An outlier may be one in x1 or c, or by "
+                "its classifier. summary.json names them all."
+            )
         yield Exhibit(_numbered("hubble_diagram", len(drawn)), figure, caption)

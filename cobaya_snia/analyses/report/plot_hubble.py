@@ -20,7 +20,7 @@ FEW, CROWD = 100, 3000  # supernovae: too few to bin, and too many for error bar
 VAGUE, VAGUE_MAG = 4, 0.5
 FAINT = "0.6"
 # Black is the model's, and triangles are for points off the axes.
-STYLES = [{"marker": m, "color": c} for m in "osDPX" for c in COLOURS if c != "#000000"]
+STYLES: Any = [{"marker": m, "color": c} for m in "osDPX" for c in COLOURS if c != "#000000"]
 MOST_NAMES, NAME_SIZE = 25, 5.5
 
 
@@ -103,11 +103,11 @@ def _name_outliers(ax: Axes, diagram: HubbleDiagram, z: Array, names: Labels) ->
     points = np.column_stack([z, diagram.residuals.clip(*np.multiply(ax.get_ylim(), 0.96))])[rows]
     ring: Any = {"ms": 4.5, "mfc": "none", "mec": "0.15", "mew": 0.5, "clip_on": False}
     ax.plot(*points.T, "h", label=f"Outliers ({len(rows)})", **ring)
-    pixel, taken = ax.figure.dpi / 72, list[Bbox]()
-    for row, point in zip(rows[:MOST_NAMES], points, strict=False):
-        (x, y), width = ax.transData.transform(point), 0.58 * NAME_SIZE * len(names[row])
-        inwards = -np.sign(point[1]) * NAME_SIZE
-        for rise, left in product(np.array([0.4, 1.5, 2.6]) * inwards, [4, -4 - width]):
+    pixel, places = ax.figure.dpi / 72, ax.transData.transform(points)
+    taken = [Bbox([place, place]).padded(2 * pixel) for place in places[: 4 * MOST_NAMES]]
+    for row, point, (x, y) in zip(rows[:MOST_NAMES], points, places, strict=False):
+        width, inwards = 0.58 * NAME_SIZE * len(names[row]), -np.sign(point[1]) * NAME_SIZE
+        for rise, left in product(np.array([0.3, 1.4, 2.5, 3.6]) * inwards, [4, -4 - width]):
             corner = x + left * pixel, y + (rise - NAME_SIZE / 2) * pixel
             box = Bbox.from_bounds(*corner, width * pixel, NAME_SIZE * pixel)
             if ax.bbox.x0 < box.x0 and box.x1 < ax.bbox.x1 and not box.count_overlaps(taken):
@@ -128,7 +128,7 @@ def _plot_means(ax: Axes, diagram: HubbleDiagram, z: Array, flow: Mask, note: st
     shown = np.flatnonzero(np.bincount(diagram.bins[flow]) >= 3)
     centres = [np.median(z[diagram.bins == each]) for each in shown]
     means, errors = diagram.means[shown], diagram.mean_errors[shown]
-    style: Any = {"ls": "", "ms": 3.5, "color": "black", "mfc": "white", "elinewidth": 0.9}
+    style: Any = {"fmt": "o", "ms": 3.5, "color": "black", "mfc": "white", "elinewidth": 0.9}
     ax.errorbar(centres, means, errors, zorder=4, label=f"Binned means{note}", **style)
 
 

@@ -12,7 +12,7 @@ from .run import Run
 from .style import COLOURS, panels, plain
 
 LARGEST = 7  # surveys that get a row each, besides those that are marked
-TITLES = ("Mean $x_1$", "Mean $c$", "Mean residual, uncorrected [mag]")
+TITLES = ("Mean $x_1$", "Mean $c$", "Uncorrected residual [mag]")
 FAULTS = ("mean x1", "mean c", "mean residuals")
 DATA: Any = {"marker": "o", "ms": 3, "ls": "", "color": COLOURS[0], "zorder": 3}
 MODEL: Any = {"marker": "_", "ms": 7, "mew": 1, "lw": 0.9, "color": "black"}
@@ -23,16 +23,19 @@ def population_figure(run: Run) -> Figure:
     """A row for each large or marked survey, and one for all the others."""
     checks = survey_checks(run)
     by_size = sorted(checks, key=lambda name: -len(checks[name].rows))
-    small = [name for name in by_size[LARGEST:] if not checks[name].faults]
+    large = [name for name in by_size[:LARGEST] if len(checks[name].z) > 2]
+    small = [name for name in checks if name not in large and not checks[name].faults]
     small = small if len(small) > 1 else []
     rows = {name: [check] for name, check in checks.items() if name not in small}
     if small:
-        rows[f"{len(small)} smaller surveys"] = [checks[name] for name in small]
+        rows[f"{len(small)} small surveys"] = [checks[name] for name in small]
 
     caption = f"Data: {run.setup.supernovae().sample.label}, less outliers. Fit: {run.legend_label}"
     legend = [Line2D([], [], label="Data", **DATA), Line2D([], [], label="Model", **MODEL)]
     size = (1.75, 0.72 if len(rows) > 3 else 1.2)
-    figure, axes = panels(len(rows), 3, caption, size=size, gap=(0.5, 0.42), legend=legend, top=0.2)
+    figure, axes = panels(
+        len(rows), 3, caption, size=size, gap=(0.5, 0.42), legend=legend, top=0.36
+    )
     for row, (name, shown) in zip(axes, rows.items(), strict=True):
         faults = shown[0].faults
         for index, ax in enumerate(row):
@@ -49,8 +52,8 @@ def population_figure(run: Run) -> Figure:
             if len(z) > 1 and z.max() > 20 * z.min() and len(shown) > 1:
                 ax.set(xscale="log")
                 ax.xaxis.set_major_formatter("{x:g}")
-        text = f"{name} ({sum(len(check.rows) for check in shown)})"
-        text += f": the model does not describe its {', '.join(faults)}" * bool(faults)
+        text = f"{name}, N = {sum(len(check.rows) for check in shown)}"
+        text += f". The model does not describe its {', '.join(faults)}" * bool(faults)
         row[0].set_title(plain(text), loc="left", size=8, pad=3, c=MARK if faults else "black")
     for top, bottom, title in zip(axes[0], axes[-1], TITLES, strict=True):
         top.annotate(title, (0.5, 1), (0, 14), "axes fraction", "offset points", ha="center")

@@ -30,7 +30,7 @@ from .unity.parameters import choose_nodes
 
 FEW = 40  # redshifts; up to so many, each is a node
 STEP = 1e-4  # of differences in α and β
-REACH = 50.0  # mag; how far a node's flat prior extends on either side
+REACH = 1000.0  # mag; how far a node's flat prior extends on either side
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,25 +80,24 @@ def expand(
     free, series = copy(kernel), Series(kernel.redshifts)
     free.linear_columns = np.hstack([magnitudes, terms, step])
     at_nodes = angular(series.nodes)
-    model = LinearModel(free, series, series.terms(at_nodes), coefficients)
+    residuals = kernel.residuals(
+        kernel.weights(coefficients), kernel.moduli(angular(kernel.redshifts))
+    )
+    gram, _ = kernel.gram(coefficients, np.column_stack([residuals, kernel.linear_columns]))
+    of_terms, offsets = np.split(np.linalg.solve(gram[1:, 1:], gram[1:, 0]), [terms.shape[1]])
+    amplitudes = np.r_[[offsets[0]] * magnitudes.shape[1], of_terms, np.diff(offsets)]
+    model = LinearModel(free, series, series.terms(at_nodes), coefficients, amplitudes)
 
-    # χ² = uᵀ G u, where u = start + slopes x, for x = (coefficients, amplitudes).
-    start = model.to_u[:, : NODES + 1] @ np.append(np.log(at_nodes), 1)
-    slopes = model.to_u[:, NODES + 1 :]
+    # χ² = uᵀ G u, where u is linear in x = (coefficients, amplitudes).
+    x, slopes = np.append(coefficients, amplitudes), model.to_u[:, NODES + 1 :]
+    gradient = slopes.T @ model.quadratic @ model.to_u @ np.r_[np.log(at_nodes), 1, x]
+    for row, step_size in enumerate(STEP * np.eye(len(coefficients))):  # G's is not quite exact
+        above, below = (kernel.evaluate(angular, coefficients + h) for h in (step_size, -step_size))
+        gradient[row] = (above.total - below.total) / (4 * STEP)
     covariance = np.linalg.inv(slopes.T @ model.quadratic @ slopes)
-    mean = -covariance @ slopes.T @ model.quadratic @ start
     first, second, third = np.cumsum([len(coefficients), magnitudes.shape[1], terms.shape[1]])
-
-    def cost(at: Array) -> Batch:
-        value = free.evaluate(angular, at)
-        return (value.chi2 + value.logdet * (kernel.statistic != "chi2")) / 2
-
-    # G follows ln det C only roughly, so the slope in the coefficients is put right.
-    exact = [cost(coefficients + h) - cost(coefficients - h) for h in STEP * np.eye(first)]
-    rough = np.linalg.solve(covariance[:first, :first], coefficients - mean[:first])
-    mean -= covariance[:, :first] @ (np.divide(exact, 2 * STEP) - rough)
     kept = np.r_[first:second, :first, second:third]
-    mean = mean[kept]
+    mean = (x - covariance @ gradient)[kept]
     mean[: len(nodes)] += 5 * np.log10((1 + nodes) ** 2 * angular(nodes)) + 25
     return NodeGaussian(nodes, names, mean, np.linalg.inv(covariance[np.ix_(kept, kept)]))
 

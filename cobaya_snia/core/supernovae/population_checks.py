@@ -26,7 +26,7 @@ from .unity.result import PopulationFit
 from .unity.selection import share_found, share_found_within
 
 QUANTITIES = ("x1", "c", "residuals")
-MOST_BINS, PER_BIN = 6, 25  # of one survey
+MOST_BINS, PER_BIN = 8, 25  # of one survey
 FALSE_ALARM = 0.01  # the chance that any survey of a sample that the model describes is marked
 
 

@@ -56,7 +56,7 @@ def write_compressed(
         "mag_covmat_file": f"{COMPRESSED}_covmat.txt",
     }
     rows = zip(names, nodes.tolist(), mean[:size].tolist(), strict=True)
-    texts = {
+    texts: dict[str, list] = {
         f"{COMPRESSED}.dataset": [f"{key} = {value}" for key, value in settings.items()],
         f"{COMPRESSED}_lcparams.txt": [
             "#name zcmb zhel dz mb dmb x1 dx1 color dcolor",
