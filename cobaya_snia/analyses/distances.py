@@ -50,9 +50,9 @@ def distances(run: RunInput, output: str | Path, *, force: bool = False) -> Dist
         model.logposterior(best, cached=False)
     angular, values = model.provider.get_angular_diameter_distance, model.provider.params
     coefficients = np.array([values[name + like.suffix] for name in like.kernel.names])
-    diagram = hubble_diagram(like.kernel, coefficients, angular(sample.z_cmb))
     gaussian = expand(like.kernel, angular, coefficients, like.suffix)
     mean, covariance = marginalise(gaussian, posterior, best)
+    diagram = hubble_diagram(like.kernel, coefficients, angular(sample.z_cmb))
 
     each = {
         "mu": diagram.moduli,

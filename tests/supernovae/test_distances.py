@@ -54,6 +54,7 @@ def surveys(tmp_path_factory):
     folder = tmp_path_factory.mktemp("surveys")
     return {
         "plain": str(simulate(folder / "plain", size=600, seed=1)),
+        "small": str(simulate(folder / "small", size=35, seed=1)),
         "selected": str(simulate(folder / "raw", size=600, seed=1, mag_limits=True, dust=0.08)),
     }
 
@@ -78,6 +79,12 @@ def test_the_compression_gives_back_the_cosmology(survey, options, params, surve
     assert_same(fit(run_of(cobayas, omegam=[0, 1], H0=70)), expected, ["omegam"])
     other = fit(run_of(likelihood, "wcdm", omegam=0.25, **params))  # not the model that made it
     assert_same(fit(run_of(own(dataset_file=dataset), "wcdm", omegam=0.25)), other, ["w"])
+
+
+def test_a_small_sample_of_raw_fits_compresses(surveys, tmp_path):
+    found = distances(run_of(own(dataset_file=surveys["small"])), tmp_path)
+    omegam, error = fit(run_of(own(dataset_file=str(found.dataset))))["omegam"]
+    assert omegam == pytest.approx(found.best_fit["omegam"], abs=0.05 * error)
 
 
 def test_the_compression_keeps_the_absolute_magnitude(surveys, tmp_path):
@@ -136,6 +143,8 @@ def test_the_table_has_each_supernova_by_name(tmp_path):
 def test_mistakes_write_nothing_and_earlier_results_are_kept(surveys, tmp_path, capsys):
     with pytest.raises(InputError, match="exactly one supernova likelihood"):
         distances(run_of({"cobaya_snia.CMB": None}), tmp_path / "out")
+    with pytest.raises(InputError, match="only 3 supernovae"):
+        distances(run_of(own(dataset_file=str(simulate(tmp_path, size=3)))), tmp_path / "out")
     assert not (tmp_path / "out").exists()
     (tmp_path / "run.yaml").write_text(str(run_of(own(dataset_file=surveys["plain"]))))
     command = ["distances", str(tmp_path / "run.yaml"), "-o", str(tmp_path / "out")]

@@ -49,7 +49,10 @@ def population_figure(run: Run) -> Figure:
             ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
             ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
             z = np.concatenate([check.z for check in shown])
-            if len(z) > 1 and z.max() > 20 * z.min() and len(shown) > 1:
+            if not len(z):
+                ax.set(xticks=[], yticks=[])
+                ax.text(0.5, 0.5, "Only outliers", ha="center", size=8, transform=ax.transAxes)
+            elif len(shown) > 1 and z.max() > 20 * z.min():
                 ax.set(xscale="log")
                 ax.xaxis.set_major_formatter("{x:g}")
         text = f"{name}, N = {sum(len(check.rows) for check in shown)}"

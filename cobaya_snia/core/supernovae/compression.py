@@ -28,7 +28,7 @@ from .unity.kernel import PopulationKernel
 from .unity.observations import stretch_unit
 from .unity.parameters import choose_nodes
 
-FEW = 40  # redshifts; up to so many, each is a node
+FEW = 40  # redshifts; in a standardised sample with no more, each is a node
 STEP = 1e-4  # of differences in α and β
 REACH = 1000.0  # mag; how far a node's flat prior extends on either side
 
@@ -51,7 +51,7 @@ def nodes_of(sample: Sample) -> Array:
     z = sample.z_cmb[in_flow(sample)]
     if len(distinct := np.unique(z)) < 2:
         raise InputError(f"{sample.label} has too few redshifts to give distances between them.")
-    return distinct if len(distinct) <= FEW else choose_nodes(z)
+    return distinct if sample.standardised and len(distinct) <= FEW else choose_nodes(z)
 
 
 def expand(
@@ -79,6 +79,11 @@ def expand(
     terms, step = kernel.linear_columns[:, : len(kernel.term_names)], kernel.offset_columns[:, 1:]
     free, series = copy(kernel), Series(kernel.redshifts)
     free.linear_columns = np.hstack([magnitudes, terms, step])
+    if (count := free.linear_columns.shape[1] + len(coefficients)) > len(flow):
+        raise InputError(
+            f"{kernel.sample.label} has only {len(flow)} supernovae. Its distances, offsets and "
+            f"coefficients need at least {count}."
+        )
     at_nodes = angular(series.nodes)
     residuals = kernel.residuals(
         kernel.weights(coefficients), kernel.moduli(angular(kernel.redshifts))
