@@ -62,6 +62,11 @@ def current_model() -> Model | None:
     return _variables("cobaya.model", "Model.__init__").get("self")
 
 
+def likelihoods_before_post() -> Mapping[str, Any]:
+    """Inside `post`, the blocks of the likelihoods that its chain was run with; otherwise none."""
+    return _variables("cobaya.post", "post").get("info_in", {}).get("likelihood", {})
+
+
 def likelihoods_after_post() -> Mapping[str, Any]:
     """Inside `post`, the blocks of the likelihoods that it keeps or adds; otherwise none."""
     return _variables("cobaya.post", "post").get("out_combined", {}).get("likelihood", {})
