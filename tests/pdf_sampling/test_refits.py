@@ -144,3 +144,14 @@ def test_mistakes_are_named(fits, folder, sample_of, tmp_path):
     ]:
         with pytest.raises(InputError, match=cause):
             sample_of(**options)
+
+
+def test_the_population_of_fits_has_their_own_errors_and_is_cut_on_their_values(fits, folder, run):
+    limits = {"x1": [-1.5, 1.5], "t0_err": [None, 2]}
+    like = load_model(run(fits=str(folder), estimator="marginal_mean", cuts=limits))[1]
+    kept = [fit for fit in fits if abs(fit.marginal_mean[2]) <= 1.5]
+    assert list(like.sample.names) == [fit.name for fit in kept] != [fit.name for fit in fits]
+    errors = np.array([fit.standard("marginal_mean")[1] for fit in kept])
+    assert like.observations.errors == pytest.approx(errors)
+    with pytest.raises(InputError, match="with t0_err over"):
+        load_model(run(fits=str(folder), cuts={"t0_err": [None, 0.5]}))

@@ -71,6 +71,12 @@ def test_batches_equal_single_points(info, options):
     assert posterior.log_prob(points) == pytest.approx([model.logpost(p) for p in points])
 
 
+def test_runs_with_and_without_evolution_share_one_normalisation(info):
+    flat = {"omegam": 0.31, "alpha_0": 0.15, "beta_0": 3.0, "alpha_1": 0, "beta_1": 0}
+    linear = get_model(info(evolution="linear")).loglike(flat)[0]
+    assert linear == pytest.approx(get_model(info()).loglike(POINT)[0], abs=0.5)
+
+
 def test_calibrators_measure_h0_and_the_absolute_magnitude(rows, info):
     nearest = rows.zcmb.rank() <= 12
     known = np.where(nearest, Cosmology(H0=70).distance_modulus(rows.zcmb.to_numpy()), np.nan)
@@ -186,6 +192,19 @@ def test_chi2_stays_the_default_where_the_scatter_is_not_to_be_fitted(rows, like
     ]:
         found = like(table, **options)
         assert (found.statistic, len(found.sample)) == ("chi2", len(table))
+
+
+def test_a_chi2_run_keeps_its_statistic_when_resumed_or_reweighted(rows, info, tmp_path):
+    wide, root = rows.assign(x1=rows.x1 * 2), tmp_path / "run"
+    more = {"output": str(root), "sampler": {"mcmc": {"max_samples": 60, "seed": 1}}}
+    run(info(wide, statistic="chi2") | more)
+    chosen = tmp_path / "run.input.yaml"  # as if chi2 had been the default
+    chosen.write_text(chosen.read_text().replace("    statistic: chi2\n", ""))
+    resumed = run(info(wide) | more, resume=True)[1].model.likelihood[NAME]
+    assert (resumed.statistic, len(resumed.sample)) == ("chi2", len(rows))
+    add = {"likelihood": info(wide, z_min=0.02)["likelihood"]}
+    change = {"suffix": "cut", "remove": {"likelihood": NAME}, "add": add}
+    assert post({"output": str(root), "post": change})[0]["likelihood"][NAME]["statistic"] == "chi2"
 
 
 def test_a_mistake_in_the_table_does_not_settle_the_statistic(rows, info, tmp_path):

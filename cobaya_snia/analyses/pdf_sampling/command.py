@@ -83,7 +83,7 @@ def on_pdf_peaks(info: Info, fits: Path) -> Info:
                     "out, for chi2, or give hierarchical."
                 )
             peaks = {"fits": str(fits.absolute()), "estimator": "pdf_peak"}
-            likelihoods[name] = {"statistic": "chi2"} | options | peaks
+            likelihoods[name] = options | peaks | {"statistic": options.get("statistic") or "chi2"}
             return info | {"likelihood": likelihoods}
     raise InputError(
         "pdf sampling needs a run with cobaya_snia.JLA or cobaya_snia.Supernovae. "

@@ -18,7 +18,7 @@ from ...files.samples import read_sample
 from ...files.supernovae.datasets import read_dataset
 from ...files.supernovae.releases import RELEASES
 from ...files.supernovae.rows import FIRST_RELEASE
-from ..context import current_input
+from ..context import current_input, likelihoods_before_post
 from ..mistakes import mistake
 from .options import Options, cut, reading
 from .overlap import CountedOnce
@@ -26,6 +26,7 @@ from .parameters import Nuisance
 
 log = logging.getLogger(__name__)
 
+_SOURCES = ("fits", "dataset_file", "table", "path")
 _FOR_TABLES = ("covariance", "scatter", "mass_step")
 _READING = ("columns", "prefer", "covariance_is")
 _CUTS = ("z_min", "z_max", "surveys", "exclude", "cuts", "statistic")
@@ -56,6 +57,10 @@ class Supernovae(CountedOnce):
     @classmethod
     def _default_statistic(cls, options: Options, usual: str = "chi2") -> str:
         """`population` for raw fits, unless their scatter is given or they are too few for it."""
+        for block in likelihoods_before_post().values():  # reweighting changes only what it names
+            is_same = all(block.get(name) == options[name] for name in _SOURCES)
+            if is_same and block.get("statistic") != "population":
+                return usual
         is_given = _intrinsic(options) is not None
         trial = {**options, "statistic": usual if is_given else None}
         sample = cls.read(trial, resolve_packages_path())
@@ -149,5 +154,5 @@ def _intrinsic(options: Options) -> Any:
 
 
 def _key(options: Options) -> str:
-    names = ("fits", "dataset_file", "table", "path", *_FOR_TABLES, *_READING, *_CUTS)
+    names = (*_SOURCES, *_FOR_TABLES, *_READING, *_CUTS)
     return repr([options[name] for name in names])

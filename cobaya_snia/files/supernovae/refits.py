@@ -98,7 +98,8 @@ def refit(
         errors = sample.errors
     name = _label(whole, sample).replace("best_fit", Path(folder).name)  # the table of `fits` alone
     label = f"{name}, refitted ({estimator.replace('_', ' ')})"
-    sample = replace(sample, values=values, errors=errors, label=label)
+    extras = sample.extras and {k: each for k, each in sample.extras.items() if k != "stretch"}
+    sample = replace(sample, values=values, errors=errors, label=label, extras=extras)
     limits, t0 = limits_of(options.get("cuts"), sample.extras is not None), PARAMETERS.index("t0")
     return cut_refitted(sample, limits, np.sqrt([fit.hessian_covariance[t0, t0] for fit in fits]))
 
