@@ -31,6 +31,26 @@ class Summed:
         return np.mean([w, wa]) + 0 * z  # which runs on a batch too, and is wrong there
 
 
+class InPlace:
+    def w(self, z, w, wa):
+        z += 1
+        wa *= 2
+        return w + wa / 2 * (1 - 1 / z)
+
+
+class Indexed:
+    def w(self, z, w, wa):
+        return np.array([w, w + wa, 0 * w - 1])[np.digitize(z, [0.3, 1])]
+
+
+class FixedStep:
+    calls = 0
+
+    def w(self, z, w):
+        FixedStep.calls += 1
+        return np.where(z < 0.4, w, -1)
+
+
 def assert_same(run, near=12, far=25):
     """At points near the usual values, and all over the prior. Every column is compared."""
     model, posterior, rng = get_model(run), load_posterior(run), np.random.default_rng(0)
@@ -55,6 +75,32 @@ def test_every_model_with_every_kind_of_probe(model, curved, info, survey):
     params = {"age": None, "zdrag": None} | ({"omk": [-0.9, 0.9]} if curved else {})
     likelihoods = {"Supernovae": survey, "BAO": None, "CMB": None, "BBN": None}
     assert_same(info(model, likelihoods, params=params))
+
+
+def test_a_model_that_looks_up_its_bins(info, survey):
+    assert_same(info(Indexed, {"Supernovae": survey}))
+
+
+def test_a_users_functions_may_change_their_arguments_in_place(info, survey):
+    def in_place(omegam):
+        omegam -= 0.3
+        return -np.abs(omegam)
+
+    ours, theirs = (
+        load_posterior(info(model, {"Supernovae": survey}, prior={"p": prior}))
+        for model, prior in [("cpl", "lambda omegam: -abs(omegam - 0.3)"), (InPlace, in_place)]
+    )
+    points = [0.3, -1, 0, 0.14, 3.1] + 0.02 * np.random.default_rng(0).standard_normal((9, 5))
+    columns = ["minuslogpost", *ours.names]
+    assert_allclose(theirs.evaluate(points, columns), ours.evaluate(points, columns), 1e-7)
+
+
+def test_a_batch_resolves_a_fixed_step_in_w_only_once(info):
+    run = info(FixedStep, {"BAO": None, "CMB": None})
+    assert_same(run, near=5, far=5)
+    posterior, FixedStep.calls = load_posterior(run), 0
+    points = get_model(run).prior.sample(200, True, np.random.default_rng(0))
+    assert np.isfinite(posterior.log_prob(points)).sum() > 100 > FixedStep.calls
 
 
 def test_a_model_written_for_one_redshift(info):

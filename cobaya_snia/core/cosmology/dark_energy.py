@@ -124,17 +124,21 @@ def model_parameters(model: type) -> dict[str, float | None]:
 
 
 def equation_of_state(model: Any, z: Array, values: Any, batch: tuple[int, ...] = ()) -> Array:
-    """w of a model instance, as (redshifts, *batch). It need not be written for arrays."""
+    """w of a model instance, as (redshifts, *batch).
+
+    It need not be written for arrays, and it gets copies of them, which it may change in place.
+    """
     if batch:
         first = equation_of_state(model, z, [value[0] for value in values])
         with suppress(Exception):  # whatever it is, the points will meet it one at a time
-            w = model.w(z[:, None], *values) + np.zeros((len(z), *batch))
+            found = model.w(*map(np.copy, (z[:, None], *values)))
+            w = np.broadcast_to(found, (len(z), *batch)).astype(float)
             if np.isfinite(w).all() and np.allclose(w[:, 0], first, rtol=1e-12, atol=1e-12):
                 return w
         points = np.reshape(values, (-1, *batch)).T
         return np.column_stack([equation_of_state(model, z, point) for point in points])
     try:
-        w = model.w(z, *values)
+        w = model.w(z.copy(), *values)
     except (TypeError, ValueError):  # `if z < 1` and `math.exp(z)` refuse arrays
         w = np.vectorize(model.w, otypes=[float])(z, *values)
     if not np.isfinite(w).all():

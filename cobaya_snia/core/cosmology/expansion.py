@@ -143,6 +143,13 @@ class Friedmann:
             return *self._refine(matter, curvature, dark, *values), {}
         radius, steep, dips = self._attempt(grid, matter, curvature, dark, *values)
         points = np.transpose(np.broadcast_arrays(matter, curvature, dark, *values))
+        # If no parameter moves a step in w, the grid that resolves one point serves others too.
+        while len(left := np.flatnonzero(steep.any(axis=-1))) > 1:
+            finer, _ = self._refine(*points[left[0]])
+            shared = self._attempt(finer, matter, curvature, dark, *values)
+            if shared[1].any(axis=-1).sum() >= len(left) - 1:
+                break
+            grid, (radius, steep, dips) = finer, shared
         rough = np.flatnonzero((steep | dips).any(axis=-1) & ~smooth)
         return grid, radius, {row: self._refine(*points[row]) for row in rough.tolist()}
 

@@ -62,7 +62,7 @@ class Formula:
 
         if size > 2:
             with suppress(Exception):  # whatever it is, the points will meet it one at a time
-                found = self.function(**{name: columns[name] for name in self.arguments})
+                found = self.function(**{name: columns[name].copy() for name in self.arguments})
                 # A sum over all its arguments runs on arrays too, but gives another answer.
                 if found.shape == (size,) and np.allclose(found[[0, -1]], at([0, -1]), 1e-12, 0):
                     return found.astype(float)
