@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cobaya.likelihood import AbsorbUnusedParamsLikelihood
+from cobaya.likelihood import AbsorbUnusedParamsLikelihood, LikelihoodExternalFunction
 from cobaya.model import Model
 from cobaya.theory import Provider, Theory
 from cobaya.tools import PythonPath
@@ -106,7 +106,7 @@ class Background(Component, Theory):
         if "age" in self._wanted:
             reasons["H0"] = "age"
         for name, like in model.likelihood.items():
-            if not is_blind(like) and not isinstance(like, AbsorbUnusedParamsLikelihood):
+            if _may_see_H0(like):
                 reasons["H0"] = name
         if missing := [f"{p} (for {why})" for p, why in reasons.items() if p not in given]:
             raise InputError(f"Give a value or a prior under params to {' and '.join(missing)}.")
@@ -132,6 +132,14 @@ class Background(Component, Theory):
             return hubble
         check_choice("units", units, ["km/s/Mpc", "1/Mpc"])
         return hubble / LIGHT_SPEED
+
+
+def _may_see_H0(like: Any) -> bool:
+    """A plain function sees only what it names, and these parameters do not scale with H0."""
+    if isinstance(like, LikelihoodExternalFunction):
+        asked = [*like.get_requirements(), *like.input_params_extra]
+        return any(each not in ("omegam", "omegal", "q0") for each in asked)
+    return not is_blind(like) and not isinstance(like, AbsorbUnusedParamsLikelihood)
 
 
 def _limits(option: str, value: Any) -> tuple[float, float]:

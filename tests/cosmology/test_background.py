@@ -126,6 +126,14 @@ def test_no_parameter_that_matters_is_hidden_or_ignored(params, blind, cause):
         model_of(params=params, ours=asking_for([0.5]), other=asking_for([0.5], blind))
 
 
+def test_a_function_needs_h0_only_if_it_asks_for_a_scale():
+    model = model_of(matter="lambda omegam: -omegam", slowing="lambda q0: q0")
+    assert model.loglikes([0.3])[0] == pytest.approx([-0.3, 1.5 * 0.3 - 1], abs=1e-3)
+    rate = {"external": "lambda _self: 0", "requires": {"Hubble": {"z": [0.5]}}}
+    with pytest.raises(LoggedError, match=r"H0 \(for rate\)"):
+        model_of(rate=rate)
+
+
 def test_a_model_of_ten_lines_runs_from_yaml(tmp_path, monkeypatch):
     (tmp_path / "my_w.py").write_text(
         "class Step:\n"
