@@ -174,10 +174,19 @@ def test_two_ranks_give_what_one_does(stored, tmp_path):
     ]
 
 
+def test_a_periodic_peak_across_the_ends_of_its_range_needs_no_warning(caplog):
+    angle = {"prior": [0, 2 * np.pi], "periodic": True}
+    blocks = {"likelihood": {"peak": "lambda x: 20 * np.cos(x)"}, "params": {"x": angle}}
+    found = run(blocks | {"sampler": sampler(ess=np.int64(2000))})[1].products()
+    assert found["logZ"] == pytest.approx(np.log(np.i0(20)), abs=0.03)
+    assert "periodic" not in caplog.text
+
+
 @pytest.mark.parametrize(
     ("blocks", "cause"),
     [
         ({"sampler": sampler(ess="many")}, "ess: 'many' is not a number from 100"),
+        ({"sampler": sampler(seed=-1)}, "seed: -1 is not a whole number"),
         ({"sampler": sampler(ess=1e9)}, "to 1,000,000"),
         ({"params": {"omegam": 0.3, "H0": 68, "ombh2": 0.022}}, "Use `evaluate`"),
         (

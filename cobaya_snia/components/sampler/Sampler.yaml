@@ -6,3 +6,5 @@ ess: 10000
 seed:
 # The rows are independent, so GetDist removes no burn-in
 sampler_type: nested
+# Draws cover a parameter's whole range, so none has to wrap around it
+supports_periodic_params: true

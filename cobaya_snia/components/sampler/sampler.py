@@ -35,8 +35,16 @@ class Sampler(sampler.Sampler):
     ess: Any
     sampler_type: Any
 
+    def _set_rng(self) -> None:
+        if self.seed is not None and (not isinstance(self.seed, int | np.integer) or self.seed < 0):
+            raise mistake(self.log, f"seed: {self.seed!r} is not a whole number of 0 or more.")
+        super()._set_rng()
+
     def initialize(self) -> None:
-        if type(self.ess) not in (int, float) or not LEAST_ESS <= self.ess <= MOST_ESS:
+        if (
+            not isinstance(self.ess, int | float | np.integer)
+            or not LEAST_ESS <= self.ess <= MOST_ESS
+        ):
             raise mistake(
                 self.log, f"ess: {self.ess!r} is not a number from {LEAST_ESS} to {MOST_ESS:,}."
             )
