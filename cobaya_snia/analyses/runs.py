@@ -11,6 +11,7 @@ from typing import Any
 from cobaya.input import load_input_dict
 from cobaya.log import LoggedError
 from cobaya.model import Model, get_model
+from cobaya.output import FileLock
 from cobaya.run import run
 from cobaya.yaml import InputSyntaxError, yaml_load_file
 
@@ -36,11 +37,14 @@ def run_chains(
     """Run each Cobaya input on one worker, as FOLDER/NAME, and return these roots by name.
 
     A run that has written its evidence is finished, and any other is resumed. A folder of other
-    inputs is refused before anything runs. `force` starts them all afresh.
+    inputs is refused before anything runs. `force` starts them all afresh, unless one is running.
     """
     roots = {name: Path(folder, name) for name in inputs}
 
     def unfinished() -> list[tuple[Path, Info]]:
+        for root in roots.values() if force and Path(folder).is_dir() else ():
+            with quiet_cobaya(str(root)):
+                FileLock(f"{root}.input.yaml").clear_lock()
         claim(Path(folder, "settings.json"), inputs, [f"{escape(n)}.*" for n in inputs], force)
         return [(root, inputs[n]) for n, root in roots.items() if not Path(f"{root}.logZ").exists()]
 

@@ -69,10 +69,11 @@ def test_other_settings_are_refused_before_anything_runs(root):
     assert np.loadtxt(file(root, "1.txt"))[:, 2].mean() > 7
 
 
-def test_a_running_chain_is_left_alone(root):
+@pytest.mark.parametrize("force", [False, True])
+def test_a_running_chain_is_left_alone(root, force):
     file(root, "logZ").unlink()
     with FileLock(f"{root}.input.yaml"), pytest.raises(InputError, match="is locked"):
-        run_chains({"a": gaussian()}, root.parent, workers=1)
+        run_chains({"a": gaussian()}, root.parent, workers=1, force=force)
     assert file(root, "1.txt").exists() and not file(root, "logZ").exists()
 
 
