@@ -9,6 +9,9 @@ from cobaya.log import LoggedError
 from cobaya.model import get_model
 from scipy.optimize import minimize_scalar
 
+from cobaya_snia import InputError
+from cobaya_snia.analyses.evolution.model import RunStudy
+
 NAME = "cobaya_snia.Supernovae"
 # Simulated distances, whose best fit is Ωm = 0.3047
 DISTANCES = """
@@ -80,6 +83,14 @@ def test_the_choice_of_columns_is_stored_with_the_run(both_forms, info, options,
     stored = update_info(info("Supernovae", both_forms | options, params=params))
     assert stored["likelihood"][NAME]["prefer"] == prefer
     assert get_model(stored).likelihood[NAME].sample.standardised == (prefer == "corrected")
+
+
+def test_a_test_of_evolution_reads_the_raw_fits(both_forms, info):
+    study = RunStudy(info("Supernovae", both_forms | {"scatter": {"intrinsic": 0.1}}))
+    found = dict(zip(study.labels, study.data.constant.point, strict=True))
+    assert found["beta_0"] == pytest.approx(3.1, abs=0.6)
+    with pytest.raises(InputError, match="already standardised"):
+        RunStudy(info("Supernovae", both_forms | {"prefer": "corrected"}))
 
 
 def test_options_stored_by_the_first_release_keep_their_meaning(both_forms, table, model):

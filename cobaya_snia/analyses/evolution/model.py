@@ -28,12 +28,22 @@ class _Sloped(Evolution):
         return ["", "_1"]
 
 
+def _with_raw_fits(info: Info) -> Info:
+    """α and β need a table's m_B, x1 and c, even where it has corrected distances too."""
+    blocks = dict(info.get("likelihood") or {})
+    for key, block in blocks.items():
+        is_own = isinstance(block, dict) and block.get("class", key) == "cobaya_snia.Supernovae"
+        if is_own and "statistic" not in block:  # which asks for them already
+            blocks[key] = {"prefer": "raw"} | block
+    return info | {"likelihood": blocks}
+
+
 class RunStudy(Study):
     """A constant run is compared with linear evolution, and its priors apply at z = 0."""
 
     def __init__(self, info: Info, name: str = "The run") -> None:
         self._arguments = info, name
-        model, like = load_model(info, name)
+        model, like = load_model(_with_raw_fits(info), name)
         self.likelihoods, evolution = list(model.likelihood), like.kernel.evolution
         if like.sample.standardised:
             raise InputError(
