@@ -7,6 +7,8 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from cobaya_snia.files.supernovae.releases import RELEASES
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
 
@@ -32,7 +34,7 @@ def packages():
 
 @pytest.fixture(scope="session")
 def data(packages):
-    """`data("sn_data/SNLS3")` is that path under the packages path; the test skips without it."""
+    """`data("sn_data/JLA")` is that path under the packages path; the test skips without it."""
 
     def find(relative):
         path = packages / "data" / relative
@@ -41,3 +43,9 @@ def data(packages):
         return path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def snls3(data):
+    """The folder of SNLS3's files, wherever it is installed."""
+    return data(RELEASES["SNLS3"].root(data("")) / "SNLS3")

@@ -35,8 +35,8 @@ def commands(text):
 
 
 @pytest.fixture
-def checkout(tmp_path, monkeypatch, packages, data):
-    for needed in ("sn_data/JLA", "sn_data/SNLS3", "jla_release", "jla_light_curves", "bao_data"):
+def checkout(tmp_path, monkeypatch, packages, data, snls3):
+    for needed in ("sn_data/JLA", "jla_release", "jla_light_curves", "bao_data"):
         data(needed)
     for folder in ("yaml", "scripts"):
         shutil.copytree(SOURCE / folder, tmp_path / folder)

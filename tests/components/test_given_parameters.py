@@ -206,8 +206,17 @@ def test_the_compressed_cmb_takes_standard_early_physics_and_any_late():
 def test_parameters_fixed_at_what_background_assumes_are_accepted(packages):
     params = {"omegam": 0.31, "H0": 68, "ombh2": 0.0222}
     params |= {"w": -1, "wa": 0, "mnu": 0.06, "nnu": 3.044, "TCMB": 2.7255}
-    found = -2 * model_of({BAO: None, PLUS: None}, params).loglikes({})[0]
-    assert found == pytest.approx([15.50, 1404.35], abs=0.01)
+    params |= {"age": None, "zdrag": None}
+    blocks = info_of({BAO: None, PLUS: None}, params, sampler={"evaluate": None})
+    found = run(blocks)[1].products()["sample"].data.iloc[0]
+    chi2 = [found[f"chi2__{name}"] for name in (BAO, PLUS)]
+    assert chi2 == pytest.approx([15.50, 1404.35], abs=0.01)
+    code = pytest.importorskip("camb")
+    inputs = code.set_params(H0=68, ombh2=0.0222, omch2=0.12, mnu=0.06, nnu=3.044)
+    inputs.omch2 = 0.31 * 0.68**2 - inputs.ombh2 - inputs.omnuh2
+    expected = code.get_background(inputs).get_derived_params()
+    for name in ("age", "zdrag"):
+        assert found[name] == pytest.approx(expected[name], rel=2e-5)
 
 
 @pytest.mark.parametrize(

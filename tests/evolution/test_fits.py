@@ -2,7 +2,6 @@
 
 import pickle
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -66,9 +65,9 @@ def test_a_fitter_can_go_to_a_worker_that_is_not_forked():
     assert copied.fit(fitter.term.kernel).log_prob == pytest.approx(fitter.best.log_prob, abs=0.01)
 
 
-def test_evolving_beta_in_snls3_gains_about_what_was_published(data):
+def test_evolving_beta_in_snls3_gains_about_what_was_published(snls3):
     """Wang, Li & Zhang (2014) give about 36, from a covariance that is not positive definite."""
-    sample = read_dataset(Path("SNLS3/snls_3rdyear.dataset"), data("sn_data/SNLS3").parent)
+    sample = read_dataset(snls3 / "snls_3rdyear.dataset", snls3.parent)
     pair = Study(Analysis(sample, LINEAR, "chi2")).data
     assert (pair.constant.chi2, pair.evolving.chi2) == pytest.approx((407.77, 375.68), abs=0.06)
     assert pair.evolving.point[4] == pytest.approx(4.85, abs=0.03)

@@ -8,6 +8,7 @@ import pytest
 
 from cobaya_snia import InputError
 from cobaya_snia.files.samples import read_sample, write_table
+from cobaya_snia.files.supernovae.releases import RELEASES
 
 JLA_STYLE = {
     **{"name": "sn1", "zcmb": 0.5, "zhel": 0.51, "mb": 23, "dmb": 0.12, "x1": 1, "dx1": 0.3},
@@ -177,11 +178,12 @@ def test_a_later_format_is_refused(save):
         ("../examples/tables/Ancillary_G10.FITRES", 1048),
         ("../examples/tables/DES-Dovekie_Metadata.csv", 1820),
         ("sn_data/PantheonPlus/Pantheon+SH0ES.dat", 1540),
-        ("sn_data/SNLS3/snls_3rdyear_lcparams.txt", 472),
+        ("SNLS3/snls_3rdyear_lcparams.txt", 472),
     ],
 )
 def test_real_fit_tables_have_errors_that_match_their_scatter(data, path, count):
-    sample = read_sample(data(path), prefer="raw")
+    root = RELEASES["SNLS3"].root(data("")) if "SNLS3" in path else data("")
+    sample = read_sample(data(root / path), prefer="raw")
     assert len(sample) == count
     assert np.linalg.eigvalsh(sample.errors).min() > 0
     tripp = np.array([1, 1.3 if "SNLS3" in path else 0.15, -3])

@@ -88,13 +88,28 @@ def test_bic_counts_the_supernovae_behind_a_compression(
     cpl = lcdm | {"w": (-0.7, 0.1), "wa": (-1, 0.3)}
     runs = load_runs(
         [
-            model_run(likelihoods, lcdm, "lcdm", rows=8000, floor=43.45),
+            model_run(likelihoods, lcdm, "lcdm", rows=8000, floor=43.60),
             model_run(likelihoods, cpl, "cpl", "cpl", rows=8000, floor=29.80),
         ]
     )
     found = compare(runs, [summarise(run) for run in runs])[1].comparison
-    expected = supernovae and pytest.approx(-13.65 + 2 * np.log(supernovae + 13 + 3), abs=0.02)
-    assert found.delta_bic == expected  # +1.65 for Union3
+    expected = supernovae and pytest.approx(-13.80 + 2 * np.log(supernovae + 13 + 3), abs=0.02)
+    assert found.delta_bic == expected
+
+
+def test_bic_prefers_a_cosmological_constant_with_union3(data, tmp_path):
+    data("sn_data/Union3")
+    roots = [str(tmp_path / model) for model in ("lcdm", "cpl")]
+    for root in roots:
+        blocks = {
+            "theory": {"cobaya_snia.Background": {"dark_energy": Path(root).name}},
+            "likelihood": {f"cobaya_snia.{name}": None for name in ("Union3", "BAO", "CMB")},
+            "sampler": {"cobaya_snia.Sampler": {"ess": 500, "seed": 1}},
+        }
+        cobaya.run(blocks, output=root)
+    runs = load_runs(roots)
+    found = compare(runs, [summarise(run) for run in runs])[1].comparison
+    assert found.delta_bic == pytest.approx(29.80 - 43.60 + 2 * np.log(2087 + 13 + 3), abs=0.02)
 
 
 def test_a_run_of_the_first_release_is_compared_with_a_new_one(tmp_path, monkeypatch):

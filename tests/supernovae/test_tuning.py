@@ -111,8 +111,8 @@ def test_a_step_in_w_among_many_nearby_supernovae_is_right_or_declined():
 @pytest.mark.parametrize(
     ("kind", "bins"), [("constant", 3), ("linear", 3), ("binned", 3), ("binned", 5)]
 )
-def test_patches_hold_on_snls3(data, kind, bins):
-    root = data("sn_data/SNLS3").parent
+def test_patches_hold_on_snls3(snls3, kind, bins):
+    root = snls3.parent
     evolution = Evolution.from_options(kind, bins)
     kernel = Kernel(read_dataset("SNLS3/snls_3rdyear.dataset", root), evolution, "bayesian")
     term = SupernovaTerm(kernel)
