@@ -6,13 +6,15 @@ covariance is a corner of H⁻¹, which marginalises every other parameter (Lapl
 
 The posterior leans, chiefly in the selection's parameters, and its peak can lie half a σ from
 its mean in Ωm. The cost's gradient averages to zero over the true posterior. Over Laplace's
-Gaussian it averages to some g instead, so the mean is at peak - H⁻¹ g, to the next order.
+Gaussian it averages to some g instead, so the mean is near peak - H⁻¹ g.
+That step overshoots, since the curvature averages to more than H, and a second g shows how far.
 """
 
 from collections.abc import Callable
 
 import numpy as np
 
+from ...arrays import Array
 from ...errors import InputError
 from ..evolution import Evolution
 from .observations import Observations
@@ -47,7 +49,7 @@ def fit_population(
         covariance = root @ root.T
         errors = np.sqrt(np.diag(covariance))
         progress("averaging over the posterior")
-        means = peak - covariance @ posterior.lean(peak, root)
+        means = _mean(posterior, peak, root)
         lean = np.abs(means - peak) / errors
         if not lean.max() < MAX_LEAN:
             raise InputError(f"{posterior.names[lean.argmax()]} is far from Gaussian")
@@ -78,3 +80,16 @@ def fit_population(
         residual_errors=residual_errors,
         outlier_chance=posterior.each(means)[2],
     )
+
+
+def _mean(posterior: Posterior, peak: Array, root: Array) -> Array:
+    """The centre of a Gaussian of covariance root rootᵀ over which the gradient averages to zero.
+
+    The average g is taken as linear along Newton's step, and has no part along it at a share t of
+    the way. What is left of g there gets a step that is shortened alike.
+    """
+    first = posterior.lean(peak, root)
+    step = -root @ (first @ root)
+    second = posterior(peak + step)[1] + posterior.lean(peak + step, root)
+    t = first @ step / (first @ step - np.maximum(second @ step, 0))
+    return peak + t * (step - root @ ((first + t * (second - first)) @ root))
