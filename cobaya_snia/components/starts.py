@@ -16,6 +16,7 @@ from cobaya import mpi
 from cobaya.model import Model
 from cobaya.sampler import CovmatSampler, Minimizer, Sampler
 
+from ..core.errors import InputError
 from ..core.inference.optimiser import Peak
 from ..core.inference.sampler.peak import find_peak
 from .mistakes import reported
@@ -70,6 +71,12 @@ def _from_the_run(sampler: Any, info: Mapping[str, Any], model: Model) -> tuple[
     unscaled |= str(info.get("covmat")).lower() == "auto"
     is_minimizer, posterior = isinstance(sampler, Minimizer), posterior_of(model)
     start = np.array([ref.median() if hasattr(ref, "rvs") else ref for ref in model.prior.ref_pdf])
+    for name, ref, (low, high) in zip(infos, model.prior.ref_pdf, posterior.bounds, strict=True):
+        if not hasattr(ref, "rvs") and (ref < low or ref > high):
+            raise InputError(
+                f"params: the ref of {name}, {ref:g}, is outside its prior of {low:g} to {high:g}. "
+                "Move it, or leave it out."
+            )
     peak = find_peak(
         posterior,
         start,

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cobaya import get_model, run
+from cobaya import LoggedError, get_model, run
 from cobaya.sampler import get_sampler
 
 from cobaya_snia.core.inference.statistics import moments
@@ -112,6 +112,12 @@ def test_a_users_start_step_and_patience_are_kept(info):
     assert chain.current_point.values[row] == 71.5 and chain.max_tries.value == 77
     assert chain.proposer.get_covariance()[row] == pytest.approx(0.25**2 * np.eye(3)[row])
     assert chain.info()["covmat"] is None
+
+
+def test_a_users_start_outside_the_prior_is_named(info):
+    model = get_model(info("wcdm", ["BAO"], params={"w": {"prior": [-3, -1.2], "ref": -1}}))
+    with pytest.raises(LoggedError, match=r"the ref of w, -1, is outside its prior of -3 to -1\.2"):
+        get_sampler({"mcmc": None}, model)
 
 
 def test_a_run_without_our_components_is_left_alone():
