@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.special import chdtr
 
 from ..report import Cell, Table, colour, interval, panels
-from .result import EvolutionTest, Shift
+from .result import EvolutionTest, FitShift
 
 MOCKS, DATA = colour(0), colour(1)
 NAIVE = {"color": "black", "linestyle": "--", "linewidth": 1}
@@ -87,7 +87,7 @@ def plot_mocks(ax: Axes, mocks: Sequence[float], data: float, label: str) -> Non
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
 
 
-def _plot_bins(ax: Axes, symbol: str, shifts: dict[str, Shift]) -> None:
+def _plot_bins(ax: Axes, symbol: str, shifts: dict[str, FitShift]) -> None:
     bins = np.array([int(name.rpartition("bin")[2]) for name in shifts])
     for level in (0.68, 0.95):
         edges = [(1 - level) / 2, (1 + level) / 2]

@@ -13,7 +13,7 @@ from .model import RunStudy
 
 
 @dataclass(frozen=True)
-class Shift:
+class FitShift:
     """A slope, or how far a bin's coefficient lies from the constant fit's."""
 
     value: float
@@ -47,7 +47,7 @@ class EvolutionTest:
     evolving_fit: dict[str, tuple[float, float]]
     mock_truth: dict[str, float]
     notes: list[str]
-    shifts: dict[str, Shift]
+    shifts: dict[str, FitShift]
     mock_delta_chi2: list[float]
 
     @property
@@ -96,10 +96,10 @@ def summarise(study: RunStudy, pairs: Sequence[Pair], seed: int) -> EvolutionTes
     )
 
 
-def _shift(value: float, error: float, mocks: Array) -> Shift:
+def _shift(value: float, error: float, mocks: Array) -> FitShift:
     mean, std = mocks.mean(), mocks.std(ddof=1)
     calibrated = (value - mean) / std if std else 0.0  # a prior can hold every mock on its edge
-    return Shift(value, error, mean, std, value / error, calibrated, mocks.tolist())
+    return FitShift(value, error, mean, std, value / error, calibrated, mocks.tolist())
 
 
 def stalled(pairs: Sequence[Pair]) -> int:

@@ -86,7 +86,7 @@ def _terms(shape: tuple[int, ...], degree: int) -> Array:
 
 
 @dataclass(frozen=True)
-class Peak:
+class CurvePeak:
     """A curve's maximum, and where it falls to exp(-1/2) of that; None if it ends first."""
 
     position: float
@@ -100,7 +100,7 @@ class Curve:
 
     x: Array
     height: Array
-    peak: Peak | None  # None if the curve still rises where the samples run out
+    peak: CurvePeak | None  # None if the curve still rises where the samples run out
     peak_error: float
 
 
@@ -165,7 +165,7 @@ def mean_likelihood(
     marks = peak_and_limits(axis.nodes, heights)
     position, *limits = marks[0].tolist()
     ran_out = position in axis.nodes[[0, -1]] and position not in bounds
-    found = None if ran_out else Peak(position, *(None if np.isnan(x) else x for x in limits))
+    found = None if ran_out else CurvePeak(position, *(None if np.isnan(x) else x for x in limits))
     return Curve(axis.nodes, heights[0] / heights[0].max(), found, float(marks[1:, 0].std(ddof=1)))
 
 

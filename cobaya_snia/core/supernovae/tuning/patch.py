@@ -1,7 +1,8 @@
 """A stand-in for the Gram matrix that has been checked against exact values.
 
-Each point bounds its own error from the errors found by that check, and is declined if the bound
-is too large.
+χ² = uᵀ G u, as in `linear_model`. The check gives B, a bound on the error of each entry of G, so
+the error of χ² is at most |u|ᵀ B |u|. A point is declined if that exceeds `TOLERANCE`, or if its
+coefficients lie outside the region of the check.
 """
 
 import logging
