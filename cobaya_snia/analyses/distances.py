@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Distances:
+class SampleDistances:
     """Everything is in mag. The first five have an entry for each supernova."""
 
     names: Labels
@@ -37,7 +37,7 @@ class Distances:
     dataset: Path  # for `Supernovae`
 
 
-def distances(run: RunInput, output: str | Path, *, force: bool = False) -> Distances:
+def distances(run: RunInput, output: str | Path, *, force: bool = False) -> SampleDistances:
     """Write the distances of a Cobaya yaml file's or mapping's supernovae into `output`."""
     output = Path(output)
     refuse_overwrite(output, files.PRODUCTS, force)
@@ -84,7 +84,7 @@ def distances(run: RunInput, output: str | Path, *, force: bool = False) -> Dist
     log.info("Compressed to %d redshifts: %s", size, output / f"{files.COMPRESSED}.dataset")
     if len(mean) > size:
         log.info("The same with the calibrators, which measure H0: %s", dataset)
-    return Distances(
+    return SampleDistances(
         names=sample.names,
         **each,
         best_fit=best,

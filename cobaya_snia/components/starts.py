@@ -23,9 +23,8 @@ from .mistakes import reported
 from .parameters import USUAL
 from .posterior import OneAtATime, is_ours, posterior_of, priors_of
 
-POLISHED = (
-    "  weight = 1"  # the first line of our sampler's ROOT.minimum, which `minimize` never writes
-)
+# The first line of our sampler's ROOT.minimum, which `minimize` never writes
+POLISHED = "  weight = 1"
 # A healthy chain can wait long at the thin end of a curved ridge, and should learn its way there.
 _PATIENT = {"max_tries": "25000d", "learn_proposal_Rminus1_max": 30.0}
 

@@ -113,11 +113,12 @@ class SupernovaTerm:
         """
         if batch not in self._patches and not self.exact and self.centre:
             size = self.centre.axes.shape[1]
-            wide = (8, 6, 4.5) if size > 2 else (14, 10, 7, 4)
-            radii = (7.2, size**0.5 + 2.5, size**0.5 + 1.5) if batch else wide
-            self._patches[batch] = build_patch(
-                self.centre, self._given, radii, 100 if batch and size <= 2 else 3
-            )
+            is_table = size <= 2  # beyond which a wider region costs every call more
+            radii: Sequence[float] = (14, 10, 7, 4) if is_table else (8, 6, 4.5)
+            if batch:
+                radii = (7, 4, 3) if is_table else [size**0.5 + more for more in (3.1, 2.2, 1.5)]
+            room = 100 if batch and is_table else 3
+            self._patches[batch] = build_patch(self.centre, self._given, radii, room)
         return self._patches.get(batch)
 
     def _complete(self, found: Array, inputs: Any, sky: Sky) -> Array:

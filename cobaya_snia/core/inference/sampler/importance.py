@@ -108,12 +108,15 @@ def sample(target: Target, ess: int, rng: np.random.Generator, thrifty: bool = F
         proposal = Proposal(points, weights, rng, most=8 * number, support=4 + target.size // 2)
         attempt = _Attempt(target, proposal, _HUGE * 1.15**number)
         attempt.draw((2 + number) * min(count, 800), rng)
+        quality = attempt.efficiency ** min(5 / target.size, 1) ** 0.5  # as if in five dimensions
         # The less Gaussian the posterior, the further the walkers may have to go.
-        for _ in range(min(round(2 * number / attempt.efficiency**3), 25)):
+        for _ in range(min(round(2 * number / quality**3), 25)):
             walkers = attempt.visit(walkers.move(exact, [proposal], rng))
-        is_easy = attempt.efficiency > _EASY ** max(target.size / 5, 1) ** 0.5
         streak = (streak + 1) * attempt.covers()
-        while streak >= (3 if number - streak > 2 else 1 if is_easy else 2) and attempt.covers():
+        while (
+            streak >= (3 if number - streak > 2 else 1 if quality > _EASY else 2)
+            and attempt.covers()
+        ):
             short = ess - attempt.efficiency * len(attempt.weights)
             if short <= 0:
                 return attempt.samples(rng)
