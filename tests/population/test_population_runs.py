@@ -144,6 +144,16 @@ def test_cuts_take_any_column_under_any_statistic(rows, like):
     assert len(like(table.assign(x1=table.x1 * 2), statistic="chi2").sample) == len(rows)
 
 
+def test_a_cut_is_on_the_column_that_it_names(rows, like):
+    rising = np.linspace(0, 1, len(rows))
+    table = rows.assign(PROB_SNNV19=1.0, PROB_SCONE=rising, mine=1 - rising / 5)
+    limits = {"PROB_SCONE": [0.25, 1], "mine": [0.85, 1], "colour": [-0.2, 0.2]}
+    found = like(table, cuts=limits, columns={"prob_ia": "mine"})
+    kept = (np.abs(rising - 0.5) < 0.25) & (table.c.abs() < 0.2)
+    assert list(found.sample.names) == list(table.name[kept])
+    assert found.observations.colour_range == (-0.2, 0.2)
+
+
 def test_the_optional_columns_reach_the_fit(rows, like):
     given = {"mag_limit": 24.0, "mag_limit_width": 0.3, "k0": -0.2, "k1": 0.1}
     chances = np.resize([0.9, -9, np.nan], len(rows))

@@ -24,7 +24,7 @@ from ...core.supernovae.term import SupernovaTerm
 from ...core.supernovae.unity.kernel import PopulationKernel, PopulationTerm
 from ...core.supernovae.unity.observations import Observations
 from ...core.supernovae.unity.result import PopulationFit
-from ...files.supernovae.cuts import limits_of
+from ...files.supernovae.cuts import by_quantity, limits_of
 from ...files.supernovae.refits import refit
 from ..adapter import Adapter
 from ..context import current_filling
@@ -170,7 +170,8 @@ class SupernovaLikelihood(Adapter):
                     "holds no scatter, say so with `columns: {mb_err: dmb}`."
                 )
             self.sample, selection = self._uncorrected()
-            self._modelled = limits_of(self.cuts, True).get("c", (-inf, inf)), selection
+            limits = by_quantity(limits_of(self.cuts, True))
+            self._modelled = limits.get("c", (-inf, inf)), selection
             self.population = population.fitted(
                 self.sample, evolution, *self._modelled, self.mpi_info
             )

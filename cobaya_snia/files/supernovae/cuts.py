@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 Limits = Mapping[str, tuple[float, float]]
 
-# As in Pantheon+ (Scolnic et al. 2022). A table without one of these columns is not cut on it.
+# A table without one of these columns is not cut on it.
 STANDARD: Limits = {
     "z_cmb": (0.01, inf),
     "x1": (-3, 3),
@@ -33,7 +33,7 @@ REFITTED = (*RAW_COLUMNS, "t0_err")  # what `fits` replaces, and so is cut only 
 
 
 def limits_of(cuts: Any, population: bool) -> Limits:
-    """The limits that the option gives, by quantity, or else by the column's own title."""
+    """The limits that the option gives, each under a quantity's name or a column's title."""
     if cuts in ("standard", "none", None):
         return STANDARD if cuts == "standard" or (cuts is None and population) else {}
     if not isinstance(cuts, Mapping):
@@ -49,24 +49,40 @@ def limits_of(cuts: Any, population: bool) -> Limits:
             raise InputError(
                 f"cuts: {title} has {pair!r}, which is not [lowest, highest]. Either may be null."
             )
-        limits[QUANTITIES.get(plain(str(title)), str(title))] = (low, high)
+        limits[str(title)] = (low, high)
     return limits
+
+
+def by_quantity(limits: Limits) -> Limits:
+    return {_quantity(title): pair for title, pair in limits.items()}
+
+
+def titles_to_read(limits: Limits) -> dict[str, list[str]]:
+    """A cut is on the very column that it names, even if another stands for that quantity."""
+    return {f"cut {title}": [title] for title in limits if title != QUANTITIES.get(plain(title))}
+
+
+def _quantity(title: str) -> str:
+    return QUANTITIES.get(plain(title), title)
 
 
 def cut_table(table: TextTable, limits: Limits, *, refitted: bool) -> TextTable:
     """The rows within the limits. The standard cuts also remove SNANA's failed fits."""
-    is_standard = limits is STANDARD
-    limits = {name: pair for name, pair in limits.items() if not (refitted and name in REFITTED)}
-    columns = {name: table.numbers(name, finite=False) for name in filter(table.has, limits)}
-    if not is_standard and (absent := limits.keys() - columns.keys()):
-        raise InputError(
-            f"cuts: {table.path} has no column {min(absent)} to cut on. It has "
-            f"{', '.join(table.header)}."
-        )
-    for name in columns if not is_standard else ():
-        table.check(name, ~np.isnan(columns[name]), "is not a number, so `cuts` cannot judge it")
-    if "z_cmb" in columns and (known := outline(table).calibrator_mu) is not None:
-        columns["z_cmb"][np.isfinite(known)] = np.nan  # their distances are not from redshift
+    is_standard, columns = limits is STANDARD, {}
+    for title in limits:
+        quantity = _quantity(title)
+        name = f"cut {title}" if table.has(f"cut {title}") else quantity
+        if (refitted and quantity in REFITTED) or (is_standard and not table.has(name)):
+            continue
+        if not table.has(name):
+            raise InputError(
+                f"cuts: {table.path} has no column {title}. It has {', '.join(table.header)}."
+            )
+        columns[title] = values = table.numbers(name, finite=False)
+        if not is_standard:
+            table.check(name, ~np.isnan(values), "is not a number, so `cuts` cannot judge it")
+        if quantity == "z_cmb" and (known := outline(table).calibrator_mu) is not None:
+            values[np.isfinite(known)] = np.nan  # their distances are not from redshift
     removed: dict[str, Any] = {}
     if is_standard:
         fitted = [table.numbers(name, finite=False) for name in filter(table.has, RAW_COLUMNS)]
@@ -81,7 +97,8 @@ def cut_refitted(sample: Sample, limits: Limits, t0_errors: Array) -> Sample:
     for name, index in {"mb": MAG, "x1": STRETCH, "c": COLOUR}.items():
         columns[name] = sample.values[:, index]
     columns |= {"x1_err": sigma[STRETCH], "c_err": sigma[COLOUR]}
-    if limits is not STANDARD and (other := set(REFITTED) & (limits.keys() - columns.keys())):
+    is_standard, limits = limits is STANDARD, by_quantity(limits)
+    if not is_standard and (other := set(REFITTED) & (limits.keys() - columns.keys())):
         raise InputError(f"cuts: of `fits`, {min(other)} cannot be cut. Use {', '.join(columns)}.")
     columns = {name: columns[name] for name in limits if name in columns}
     keep = _kept(sample.label, len(sample), _outside(columns, limits))

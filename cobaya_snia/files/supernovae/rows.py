@@ -13,7 +13,7 @@ from ...core.supernovae.sample import Sample
 from ..tables import TextTable
 from . import pipelines
 from .columns import RAW_COLUMNS, is_raw, is_standardised, outline
-from .cuts import cut_table, limits_of
+from .cuts import cut_table, limits_of, titles_to_read
 from .titles import POPULATION_ALIASES, picked, read_columns
 
 log = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ class Rows:
 
 def read_rows(path: Path, reading: Reading, label: str = "") -> Rows:
     """Rows that the cuts or the table's flags remove go first, so their cells are never judged."""
-    also = limits_of(reading.cuts, False)
+    also = titles_to_read(limits_of(reading.cuts, False))
     table = read_columns(path, reading.columns, pipelines=not reading.is_first_release, also=also)
     if reading.is_first_release:
         log.warning(

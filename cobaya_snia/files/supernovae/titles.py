@@ -1,6 +1,6 @@
 """The titles under which a table may give each quantity, and the `columns` option that picks."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -96,10 +96,14 @@ RIVALS = (
 
 
 def read_columns(
-    path: Path, columns: Any = None, *, pipelines: bool = True, also: Collection[str] = ()
+    path: Path,
+    columns: Any = None,
+    *,
+    pipelines: bool = True,
+    also: Mapping[str, list[str]] | None = None,
 ) -> TextTable:
     """The table's known columns, and any of `also`. `columns` names them all, or picks some."""
-    aliases: dict[str, list[str]] = {title: [] for title in also} | ALIASES
+    aliases = dict(ALIASES)
     for name, titles in PIPELINE_ALIASES.items() if pipelines else ():
         aliases[name] = [*titles, *aliases.get(name, []), name]
     picks = picked(columns)
@@ -112,6 +116,7 @@ def read_columns(
         if name not in passed
     }
     spellings |= {name: [title] if title else [] for name, title in picks.items()}
+    spellings |= also or {}
     names = [str(name) for name in columns] if isinstance(columns, list | tuple) else None
     try:
         table = read_table(path, spellings, names=names, own_names=False)
