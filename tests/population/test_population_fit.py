@@ -56,10 +56,15 @@ def test_selection_is_undone():
     )
 
 
-def test_far_outliers_are_named_and_move_nothing():
-    """The mock has no mild outliers of its own, which a higher share would rightly set aside."""
-    data = simulate_searches(300, 1, nature=Nature(outliers=0), colour_range=NO_CUT).observations
-    fit, values = fit_population(data), data.values.copy()
+def test_the_simulated_noise_has_the_stated_covariance():
+    found = simulate_searches(3000, 0, searches=[Search("all", 1, (0.1, 0.2), (1, 1), 30, 0.1)])
+    noise = found.observations.values - found.true_values
+    whitened = np.linalg.solve(np.linalg.cholesky(found.observations.errors), noise[..., None])
+    assert np.cov(whitened[..., 0].T) == pytest.approx(np.eye(3), abs=0.08)
+
+
+def test_far_outliers_are_named_and_move_nothing(data, fit):
+    values = data.values.copy()
     values[[10, 100, 200], 0] += [4, -1.5, 2.5]
     spoilt = fit_population(replace(data, values=values))
     assert spoilt.outlier_chance[[10, 100, 200]].min() > 0.99

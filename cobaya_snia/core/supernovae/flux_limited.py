@@ -10,7 +10,14 @@ from ..arrays import Array, Mask
 from ..cosmology.universe import Cosmology
 from ..errors import InputError
 from .scatter import Scatter
-from .simulation import ABSOLUTE_MAGNITUDE, CORRELATION, MASS_STEP, Coefficient, draw_noise
+from .simulation import (
+    ABSOLUTE_MAGNITUDE,
+    CORRELATION,
+    MASS_STEP,
+    Coefficient,
+    draw_noise,
+    error_roots,
+)
 from .unity.observations import STEP_MASS, Observations, massive_chance
 
 MASS_ERROR = 0.2  # dex
@@ -145,5 +152,5 @@ def _draw(
     sigma = np.power(search.near_errors, 1 - depth) * np.power(search.far_errors, depth)
     sigma *= rng.lognormal(0, 0.2, (size, 1))
     errors = sigma[:, :, None] * sigma[:, None, :] * CORRELATION
-    values = true_values + draw_noise(errors, rng)
+    values = true_values + draw_noise(error_roots(errors), rng)
     return z, values, errors, true_values, rng.normal(log_mass, MASS_ERROR), outlier
