@@ -100,7 +100,7 @@ def outliers(_):
 
 
 def chain(options):
-    data = likelihood(next(snana_mocks("G10"))).observations
+    data = likelihood(union3() if options.union3 else next(snana_mocks("G10"))).observations
     fit = fit_population(data)
     points, chain_means = run_chain(data, fit, options.steps)
     for name, column, (mean, error) in zip(
@@ -120,6 +120,7 @@ def main():
     parser.add_argument("--mocks", type=int, default=300)
     parser.add_argument("--size", type=int, default=1000, help="of each of our own mocks")
     parser.add_argument("--steps", type=int, default=1000, help="of the chain")
+    parser.add_argument("--union3", action="store_true", help="run the chain on it, not on a mock")
     options = parser.parse_args()
     results = [met for name in options.checks for met in checks[name](options)]
     return not all(results)

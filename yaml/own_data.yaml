@@ -1,6 +1,6 @@
-# Your own supernovae. This one reads a SIMULATED survey.
+# Your own supernovae. This one reads a SIMULATED survey of raw fits, whose selection is modelled.
 #
-#   cobaya-snia simulate --size 5000
+#   cobaya-snia simulate --size 5000 --mag-limits --dust --outliers
 #   cobaya-run yaml/own_data.yaml
 #   cobaya-snia report chains/own_data
 theory:

@@ -267,6 +267,7 @@ def test_mistakes_are_named(folder, run, tmp_path):
             "JLA or cobaya_snia.Supernovae",
         ),
         (folder, tmp_path / "absent.yaml", {}, "absent.yaml is not a file"),
+        (folder, run(statistic="population"), {}, "cannot refit the population"),
         (folder, run(), {"ess": 5}, "ess: 5"),
         (folder, run(), {"seed": -1}, "seed: -1"),
     ]:
