@@ -4,7 +4,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from cobaya_snia import Cosmology
-from cobaya_snia.core.supernovae.unity.posterior import Posterior
+from cobaya_snia.core.supernovae.unity.posterior import JointDensity
 
 
 def run_chain(data, fit, length, seed=0):
@@ -14,7 +14,7 @@ def run_chain(data, fit, length, seed=0):
     whose expectation is zero (Mira, Solgi & Imparato 2013).
     The fit sets only the start and the mass matrix. Distances are exact, with no spline in z.
     """
-    posterior, count = Posterior(data), len(fit.nodes)
+    posterior, count = JointDensity(data), len(fit.nodes)
     own = posterior.parameters
     grid = np.linspace(0.02, 1, 50)
     universes = Cosmology(omegam=grid)

@@ -15,7 +15,7 @@ from cobaya_snia.core.supernovae.flux_limited import simulate_searches
 from cobaya_snia.core.supernovae.unity.density import log_density
 from cobaya_snia.core.supernovae.unity.model import Model
 from cobaya_snia.core.supernovae.unity.observations import massive_chance
-from cobaya_snia.core.supernovae.unity.posterior import Posterior
+from cobaya_snia.core.supernovae.unity.posterior import JointDensity
 from cobaya_snia.core.supernovae.unity.selection import share_found, share_found_within
 
 NO_CUT = (-np.inf, np.inf)
@@ -76,7 +76,7 @@ def faint():
     """A sample, its last supernova from the ground, and that one's quantities, at the limit."""
     data = simulate_searches(100).observations
     row = np.argmax(data.z_cmb * (data.surveys == "high-z"))
-    posterior = Posterior(data)
+    posterior = JointDensity(data)
     q = dict(
         zip(
             posterior.parameters.quantities,
@@ -129,7 +129,7 @@ def test_gradient_and_hessian_equal_differences(changes):
         k1=np.where(data.surveys == "low-z", -1.4, np.nan),
         **changes,
     )
-    posterior = Posterior(data, Evolution("linear"))
+    posterior = JointDensity(data, Evolution("linear"))
     scale = np.minimum(posterior.width, 0.2)
     theta = posterior.mean + 0.2 * scale * rng.normal(size=len(scale))
     up, down = (

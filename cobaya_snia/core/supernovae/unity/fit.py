@@ -19,7 +19,7 @@ from ...errors import InputError
 from ..evolution import Evolution
 from .observations import Observations
 from .peak import find_peak
-from .posterior import Posterior
+from .posterior import JointDensity
 from .result import PopulationFit
 
 MAX_LEAN = 5.0  # of a mean from the peak, in σ
@@ -33,7 +33,7 @@ def fit_population(
     """Fit all the parameters. `progress` is given a line of text every few steps."""
     data.check()
     evolution.check_coverage(data.z_cmb)
-    posterior = Posterior(data, evolution)
+    posterior = JointDensity(data, evolution)
     with np.errstate(invalid="ignore"):
         finite = np.isfinite(posterior.each(posterior.mean)[0])
     if not finite.all():
@@ -82,7 +82,7 @@ def fit_population(
     )
 
 
-def _mean(posterior: Posterior, peak: Array, root: Array) -> Array:
+def _mean(posterior: JointDensity, peak: Array, root: Array) -> Array:
     """The centre of a Gaussian of covariance root rootᵀ over which the gradient averages to zero.
 
     The average g is taken as linear along Newton's step, and has no part along it at a share t of

@@ -6,14 +6,16 @@ import numpy as np
 
 from ...arrays import Array
 from ...errors import InputError
-from .posterior import Posterior
+from .posterior import JointDensity
 
 TOLERANCE = 1e-4  # of gᵀ H⁻¹ g: every parameter is within 0.01σ of the peak
 ROUNDS, WARM_ROUNDS = 10, 2
 STEPS, WARM_STEPS = 150, 6
 
 
-def find_peak(posterior: Posterior, progress: Callable[[str], None]) -> tuple[Array, float, Array]:
+def find_peak(
+    posterior: JointDensity, progress: Callable[[str], None]
+) -> tuple[Array, float, Array]:
     """The peak, the cost there, and the inverse of the Hessian.
 
     The first rounds start from the quick curvature. The last checks the peak with the exact one.
@@ -40,7 +42,7 @@ def find_peak(posterior: Posterior, progress: Callable[[str], None]) -> tuple[Ar
 
 
 def _descend(
-    posterior: Posterior, theta: Array, cost: float, gradient: Array, inverse: Array, steps: int
+    posterior: JointDensity, theta: Array, cost: float, gradient: Array, inverse: Array, steps: int
 ) -> Array:
     """BFGS with backtracking (Nocedal & Wright 2006, section 6.1), which retreats from a NaN."""
     for _ in range(steps):

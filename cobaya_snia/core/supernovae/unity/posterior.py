@@ -23,7 +23,7 @@ BLOCK = 600  # supernovae at a time, at most, which bounds the memory
 STEP = 1e-6  # of the differences in q
 
 
-class Posterior:
+class JointDensity:
     """The cost, -ln(likelihood x prior), as a function of the vector θ."""
 
     def __init__(self, data: Observations, evolution: Evolution = Evolution()) -> None:
