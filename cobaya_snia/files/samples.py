@@ -57,6 +57,11 @@ def read_sample(
         raise InputError(f"scatter: leave it out, since sigma_mu.txt in {covariance} sets it.")
     if is_standardised(rows.table) and not reading.is_first_release:
         _check_distance_options(rows, scatter, mass_step)
+    if mass_step is not None and rows.table.has("massive_host") and not reading.is_first_release:
+        raise InputError(
+            f"mass_step: {rows.table.path} already says which hosts are massive, in massive_host. "
+            "Leave this option out, or give masses and `columns: {massive_host: null}`."
+        )
     sample = unscattered(rows, 10.0 if mass_step is None else mass_step, covariance, reading)
     is_total = False
     if covariance is not None:

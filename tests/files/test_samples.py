@@ -191,3 +191,13 @@ def test_real_fit_tables_have_errors_that_match_their_scatter(data, path, count)
     z, magnitude = sample.z_cmb, sample.values @ tripp - 5 * np.log10(sample.z_cmb)
     residual = magnitude - np.polyval(np.polyfit(z, magnitude, 3, w=1 / sigma), z)
     assert 0.7 < np.mean((residual / sigma) ** 2) < 1.2
+
+
+def test_a_mass_step_is_not_ignored_beside_a_column_of_host_classes(tmp_path):
+    path = tmp_path / "fits.txt"
+    rows = [f"sn{n} 0.{n} 20 0.02 0 0.1 0 0.02 {n % 2} {8 + n}" for n in range(1, 5)]
+    path.write_text("\n".join(["name z mb mb_err x1 x1_err c c_err massive_host host_mass", *rows]))
+    with pytest.raises(InputError, match="already says which hosts are massive"):
+        read_sample(path, mass_step=11.5)
+    moved = read_sample(path, mass_step=11.5, columns={"massive_host": None})
+    assert moved.massive_host.tolist() == [0, 0, 0, 1]

@@ -18,7 +18,7 @@ from cobaya_snia.core.supernovae.simulation import simulate_survey
 from cobaya_snia.core.supernovae.unity.classes import Classes
 from cobaya_snia.core.supernovae.unity.fit import fit_population
 from cobaya_snia.core.supernovae.unity.model import Model
-from cobaya_snia.core.supernovae.unity.posterior import Posterior
+from cobaya_snia.core.supernovae.unity.posterior import JointDensity
 from cobaya_snia.files.samples import write_table
 from cobaya_snia.files.supernovae.datasets import read_dataset
 
@@ -26,7 +26,7 @@ from cobaya_snia.files.supernovae.datasets import read_dataset
 @pytest.mark.parametrize("cut", [(-np.inf, np.inf), (-0.1, 0.15)])
 def test_predictions_are_the_means_of_draws_that_are_kept(cut):
     data, rng = simulate_searches(100, colour_range=cut).observations, np.random.default_rng(0)
-    posterior, row = Posterior(data), data.z_cmb[data.surveys != "space"].argmax()
+    posterior, row = JointDensity(data), data.z_cmb[data.surveys != "space"].argmax()
     values = posterior.quantities(posterior.mean)[:, [row]]
     q = dict(zip(posterior.parameters.quantities, values, strict=True))
     q |= {"k_c": np.array([0.8]), "k_x1": np.array([0.05])}

@@ -21,7 +21,7 @@ from .unity.classes import Classes, Quantities, total, vector
 from .unity.density import dot
 from .unity.model import Model
 from .unity.observations import Observations
-from .unity.posterior import BLOCK, Posterior
+from .unity.posterior import BLOCK, JointDensity
 from .unity.result import PopulationFit
 from .unity.selection import share_found, share_found_within
 
@@ -79,7 +79,7 @@ def check_surveys(
     data: Observations, evolution: Evolution, fit: PopulationFit
 ) -> dict[str, SurveyCheck]:
     """Each survey against the fit, nearest first."""
-    posterior = Posterior(data, evolution)
+    posterior = JointDensity(data, evolution)
     q = dict(zip(posterior.parameters.quantities, posterior.quantities(fit.means), strict=True))
     blocks = (slice(start, start + BLOCK) for start in range(0, len(data), BLOCK))
     parts = [predict(Model(data, rows), {n: v[rows] for n, v in q.items()}) for rows in blocks]
