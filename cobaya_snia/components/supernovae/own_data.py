@@ -124,6 +124,8 @@ class Supernovae(CountedOnce):
         how = reading(options) | {name: options[name] for name in _READING}
         how["cut"] = partial(cut, options=options)
         if table is not None:
+            if options["table"] is None:  # `refit` moves the step, from the fits' own masses
+                extras.pop("mass_step", None)
             if "covariance" in extras:
                 extras["covariance"] = root / Path(extras["covariance"]).expanduser()
             return read_sample(root / Path(table).expanduser(), **extras, **how)
