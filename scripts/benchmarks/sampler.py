@@ -1,5 +1,6 @@
 """10,000 effective samples from `cobaya_snia.Sampler`, with set-up, best fit and files."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
@@ -9,7 +10,16 @@ from typing import Any
 from cobaya.run import run
 from cobaya.yaml import yaml_dump
 
-from .common import Row, command, cpu_time, ours, six_matrix_jla, stock_desi_call, stock_jla_call
+from .common import (
+    Row,
+    Usage,
+    command,
+    cpu_time,
+    ours,
+    six_matrix_jla,
+    stock_desi_call,
+    stock_jla_call,
+)
 
 
 def through_python(info: dict[str, Any], seeds: int) -> float:
@@ -22,11 +32,19 @@ def through_python(info: dict[str, Any], seeds: int) -> float:
         return median(cpu_time(lambda each=each: run(each)) for each in runs)
 
 
+def through_command(info: dict[str, Any]) -> Usage:
+    with TemporaryDirectory() as folder:
+        sampler = {"sampler": {"cobaya_snia.Sampler": {"seed": 1}}, "output": "run"}
+        Path(folder, "in.yaml").write_text(yaml_dump(info | sampler))
+        return command("cobaya-run", "in.yaml", folder=folder)
+
+
 def our_mcmc(info: dict[str, Any]) -> float:
     """The time that 10,000 effective samples take, at the rate of a converged chain."""
     chains = []
     seconds = cpu_time(lambda: chains.append(run(info | {"sampler": {"mcmc": {"seed": 1}}})[1]))
     samples = chains[0].samples(skip_samples=0.1, to_getdist=True)
+    logging.disable(logging.WARNING)  # which that call turns back on
     least = min(map(samples.getEffectiveSamples, range(chains[0].model.prior.d())))
     return seconds * 10_000 / least
 
@@ -40,12 +58,11 @@ def measure() -> Iterator[Row]:
     }
     fits["wCDM on JLA"] = ours({"JLA": jla}), 40, stock_jla_call
     fits["CPL, JLA in 5 bins, CMB, GC"] = ours(binned, "cpl"), 300, stock_jla_call
+    # First, while this process is small: a command's memory counts that of its parent.
+    commands = {name: through_command(info) for name, (info, _, _) in fits.items()}
     for name, (info, calls, peer) in fits.items():
         seconds = through_python(info, 3 if calls == 300 else 5)
-        with TemporaryDirectory() as folder:
-            sampler = {"sampler": {"cobaya_snia.Sampler": {"seed": 1}}, "output": "run"}
-            Path(folder, "in.yaml").write_text(yaml_dump(info | sampler))
-            usage = command("cobaya-run", "in.yaml", folder=folder)
+        usage = commands[name]
         note = (
             f"{seconds / peer():.0f} calls; our mcmc takes {our_mcmc(info) / seconds:.0f} times as "
             f"long; as a command, {usage.seconds:.1f} s and {usage.megabytes:.0f} MB"

@@ -10,6 +10,7 @@ from ...arrays import Array, Indices
 from ..statistics import effective_size, moments, thin
 
 _ROUNDS = 12  # of expectation-maximisation
+_MOST_POINTS = 30_000  # in a fit, to bound its memory
 _AT_ONCE = 2000  # points, to stay in the cache
 
 
@@ -75,7 +76,7 @@ def fit_mixture(
     size, count = points.shape[1], effective_size(weights)
     first, second = np.triu_indices(size + 1)
     components = int(np.clip(count / (support * len(first)), 1, most))
-    rows, weights = thin(weights, max(300, 30 * len(first)) * components)
+    rows, weights = thin(weights, min(max(300, 30 * len(first)) * components, _MOST_POINTS))
     weights = weights * min(count, effective_size(weights)) / weights.sum()
     mean, covariance = moments(points[rows], weights)
     root = np.linalg.cholesky(covariance + np.diag(1e-10 * covariance.diagonal() + 1e-30))
