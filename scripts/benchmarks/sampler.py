@@ -42,9 +42,10 @@ def through_command(info: dict[str, Any]) -> Usage:
 def our_mcmc(info: dict[str, Any]) -> float:
     """The time that 10,000 effective samples take, at the rate of a converged chain."""
     chains = []
-    seconds = cpu_time(lambda: chains.append(run(info | {"sampler": {"mcmc": {"seed": 1}}})[1]))
+    info = info | {"sampler": {"mcmc": {"seed": 1}}, "debug": logging.ERROR}
+    seconds = cpu_time(lambda: chains.append(run(info)[1]))
     samples = chains[0].samples(skip_samples=0.1, to_getdist=True)
-    logging.disable(logging.WARNING)  # which that call turns back on
+    logging.disable(logging.WARNING)  # a chain that converges turns logging back on
     least = min(map(samples.getEffectiveSamples, range(chains[0].model.prior.d())))
     return seconds * 10_000 / least
 
