@@ -70,6 +70,7 @@ def surveys(tmp_path_factory):
         ("selected", {}, {"beta": {"prior": {"dist": "norm", "loc": 2.5, "scale": 0.05}}}),
     ],
 )
+@pytest.mark.usefixtures("packages")  # Cobaya's own class will not start without its data
 def test_the_compression_gives_back_the_cosmology(survey, options, params, surveys, tmp_path):
     likelihood = own(dataset_file=surveys[survey], **options)
     run = run_of(likelihood, **params)
