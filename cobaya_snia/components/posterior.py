@@ -35,9 +35,10 @@ def posterior_of(model: Model) -> Posterior:
         if is_ours(like) and hasattr(like, "term") and like not in needed
     }
     others = [each for each in model._component_order if each not in ours.values()]
-    background: Any = OneAtATime(model, ours)
     if len(others) == 1 and is_ours(others[0]) and hasattr(others[0], "solver"):
-        background = partial(_solve, others[0].solver, others[0].input_params)
+        background: Any = partial(_solve, others[0].solver, others[0].input_params)
+    else:
+        background = OneAtATime(model, ours)
     names = list(model.likelihood)
     terms = {name: ours[name].term if name in ours else partial(_given, name) for name in names}
     sums: dict[str, Any] = {

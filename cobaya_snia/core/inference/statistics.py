@@ -29,13 +29,17 @@ def effective_size(weights: Array) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
+def resample(weights: Array, size: int, offset: float) -> Indices:
+    """Systematic resampling: `size` rows in order, the first at `offset` of a step, from 0 to 1."""
+    total = np.cumsum(weights)
+    return np.searchsorted(total, (np.arange(size) + offset) * total[-1] / size)
+
+
 def thin(weights: Array, size: int) -> tuple[Indices, Array]:
     """At most `size` rows, evenly spaced in cumulative weight, and their new weights."""
     if len(weights) <= size:
         return np.arange(len(weights)), weights
-    total = np.cumsum(weights)
-    picks = np.searchsorted(total, (np.arange(size) + 0.5) * total[-1] / size)
-    rows, counts = np.unique(picks, return_counts=True)
+    rows, counts = np.unique(resample(weights, size, 0.5), return_counts=True)
     return rows, counts.astype(float)
 
 

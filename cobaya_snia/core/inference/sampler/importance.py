@@ -13,9 +13,9 @@ import numpy as np
 from ...arrays import Array
 from ...errors import InputError
 from ..priors import Priors
-from ..statistics import effective_size
+from ..statistics import effective_size, resample
 from .proposal import Proposal
-from .walkers import Tell, Walkers, resample
+from .walkers import Tell, Walkers
 
 # From points, and whether rough values will do, to a table. A rough one needs only `LEADING`
 Evaluate = Callable[[Array, bool], Array]
@@ -184,7 +184,7 @@ class _Attempt:
         """The walkers, with some moved to draws, which may have found what they have not."""
         points, logs, count = walkers.points.copy(), walkers.logs.copy(), len(walkers.points)
         moved = rng.permutation(count)[: count // 4]
-        rows = resample(self.weights, len(moved), rng)
+        rows = resample(self.weights, len(moved), rng.random())
         points[moved], logs[:, moved] = self._drawn(0)[rows], self._drawn(1)[rows]
         return Walkers(points, logs, 1.0)
 

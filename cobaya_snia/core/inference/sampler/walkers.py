@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from ...arrays import Array, Indices
-from ..statistics import effective_size
+from ...arrays import Array
+from ..statistics import effective_size, resample
 from .proposal import Proposal
 
 # From (n, d) points to (2, n): ln of the density at the start of the cooling, and at its end
@@ -55,7 +55,8 @@ class Walkers:
             guides = [
                 Proposal(walkers.points[half], weights[half], rng, support=3) for half in halves
             ]
-            rows, t = resample(weights, count, rng), min(walkers.t + rise * (1 + 1e-12), 1)
+            rows = resample(weights, count, rng.random())
+            t = min(walkers.t + rise * (1 + 1e-12), 1)
             walkers = copies = type(self)(walkers.points[rows], walkers.logs[:, rows], t)
             if t == 1 and effective_size(weights) > 0.8 * count:
                 break
@@ -64,12 +65,6 @@ class Walkers:
                 if (walkers.points[:, 0] != copies.points[:, 0]).mean() > MOVED:
                     break
         return walkers
-
-
-def resample(weights: Array, count: int, rng: np.random.Generator) -> Indices:
-    """Systematic resampling: rows in proportion to their weights, in order."""
-    totals = weights.cumsum()
-    return np.searchsorted(totals, (np.arange(count) + rng.random()) / count * totals[-1])
 
 
 def _rise(gaps: Array, most: float) -> float:
