@@ -43,7 +43,6 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "SNLS, central filters": ("SNLS", {"filters": dict.fromkeys("griz", "kcor")}),
     "CSP, with u": ("CSP", {"filters": {}}),
 }
-STEP = 0.01  # mag, the size of a zero point's error
 
 
 def against_release(data: Path, folder: Path) -> None:
@@ -93,7 +92,7 @@ def joined(folder: Path) -> None:
             print(f"{name}, {statistic}, {whose}: Ωm = {mean:.4f} ± {error:.4f}")
 
 
-def responses(data: Path, every: int) -> None:
+def responses(data: Path, every: int, step: float) -> None:
     """Responses against refits: one by one, with the cause of each miss, and as whole modes."""
     found = defaultdict(list)  # by band: (response, refit, refit of the same points) of each curve
     for survey in SURVEYS.values():
@@ -106,15 +105,16 @@ def responses(data: Path, every: int) -> None:
             points = curve.take((phase >= first) & (phase <= last))
             errors = np.sqrt(fit.hessian_covariance.diagonal())
             for label, response in zip(fit.bands, fit.responses, strict=False):
-                refit = moved(fitter, curve, label, STEP)
-                slope = held = (refit.best_fit - fit.best_fit) / STEP
-                if crossed := refit.points - fit.points:
-                    held = moved(unwindowed, points, label, STEP).best_fit
-                    held = (held - unwindowed.fit(points).best_fit) / STEP
+                refit = moved(fitter, curve, label, step)
+                slope = held = (refit.best_fit - fit.best_fit) / step
+                ends_moved = np.abs(refit.phase_range - fit.phase_range).max() > 0.5
+                if (crossed := refit.points - fit.points) or ends_moved:
+                    held = moved(unwindowed, points, label, step).best_fit
+                    held = (held - unwindowed.fit(points).best_fit) / step
                 found[label].append(scaled := (np.array([response, slope, held]) / errors)[:, 2:])
                 if miss(*scaled[:2]) > 0.02:
-                    near = [moved(unwindowed, points, label, s * STEP / 10) for s in (-1, 0, 1)]
-                    slopes = np.diff([each.best_fit for each in near], axis=0) / (STEP / 10)
+                    near = [moved(unwindowed, points, label, s * step / 10) for s in (-1, 0, 1)]
+                    slopes = np.diff([each.best_fit for each in near], axis=0) / (step / 10)
                     down, up = (slopes / errors)[:, 2:]
                     print(
                         f"{fit.name} {label}, {fit.points}{crossed:+} points: "
@@ -124,14 +124,14 @@ def responses(data: Path, every: int) -> None:
                     )
     misses = [miss(*each[:2]) for band in found.values() for each in band]
     print(
-        f"Of {len(misses)} zero points moved by {STEP}, the median miss is "
+        f"Of {len(misses)} zero points moved by {step}, the median miss is "
         f"{np.median(misses):.2%}, and {np.sum(np.less(misses, 0.02))} are within 2%"
     )
     for label, band in found.items():
         mode, refits, held = np.swapaxes(band, 0, 1)
         print(
-            f"The mode of {label}, over {len(band)} curves: {miss(mode, refits):.1%}; "
-            f"with the same points {miss(mode, held):.1%}; "
+            f"The mode of {label}, over {len(band)} curves: {miss(mode, refits):.2%}; "
+            f"with the same points {miss(mode, held):.2%}; "
             f"the refits hold {np.vdot(mode, refits) / np.vdot(mode, mode):.3f} of it"
         )
 
@@ -152,8 +152,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--every", type=int, default=1, help="of the curves, for the refits")
+    parser.add_argument("--step", type=float, default=0.01, help="of the zero points, in mag")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
         against_release(arguments.data, Path(scratch))
         joined(Path(scratch))
-    responses(arguments.data, arguments.every)
+    responses(arguments.data, arguments.every, arguments.step)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.optimize import least_squares
 
 from cobaya_snia.core.lightcurves.best_fit import Window, find_best_fit
 
@@ -102,6 +103,20 @@ def test_any_thinned_and_noisy_curve_gives_finite_values_or_a_reason(
     fit = replace(fitter, ess=200).fit(replace(curve, flux=flux))
     numbers = np.r_[fit.best_fit, fit.mean_likelihood, fit.posterior_covariance.flat]
     assert np.isfinite(numbers).all() if fit.usable else fit.message
+
+
+@given(seed=st.integers(0, 1000), share=st.floats(0.4, 1))
+def test_a_fit_is_the_minimum_under_its_own_covariance(fitter, jla, seed, share):
+    curve = fitter.read(jla("03D4ag"))
+    curve = curve.take(np.random.default_rng(seed).random(len(curve)) < share)
+    fit, _ = find_best_fit(fitter.salt, curve, Window())
+    model, points = fit.likelihood.model, fit.likelihood.points
+    whitening = np.linalg.inv(np.linalg.cholesky(model.covariance(points, fit.parameters)))
+
+    def residuals(shift):
+        return whitening @ (model.flux(points, fit.parameters + shift * fit.errors) - points.flux)
+
+    assert_allclose(least_squares(residuals, np.zeros(4), "3-point").x, 0, atol=0.003)
 
 
 def test_too_many_points_are_refused_by_number(fitter, jla):

@@ -235,7 +235,7 @@ def test_a_models_info_file_sets_its_errors_and_range(fitter, simulated, model_w
     info = "MAGERR_FLOOR: 0.05\nMAGERR_LAMOBS: 0.2 4000 5000\nRESTLAMBDA_RANGE: 2800 6000"
     plain, tweaked = model_with(""), model_with(info)
     before, after = (
-        FluxModel(salt, curve).relative_covariance(curve, 61000, 0).diagonal() * 1.0857**2
+        FluxModel(salt, curve).relative_covariance(curve, [61000, 1, 0, 0]).diagonal() * 1.0857**2
         for salt in (plain, tweaked)
     )
     in_g = np.array([band.name == "lsstg" for band in curve.bands])[curve.band]

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.interpolate import RegularGridInterpolator
 
 from cobaya_snia import InputError, LightCurveFitter
 from cobaya_snia.core.lightcurves.best_fit import Window
@@ -48,11 +49,38 @@ def test_fluxes_and_covariances_are_sncosmos(rivals, z, x1, c, mwebv):
     assert_allclose(model.covariance(curve, parameters)[bright], covariance[bright], rtol=1e-4)
 
 
+@pytest.fixture(scope="module")
+def snanas(examples):
+    """Pantheon+'s model: our fitter, and its error maps read straight."""
+    folder, maps = examples("SALT2.B21_MODEL000"), []
+    for name in ("variance_0", "covariance_01", "variance_1", None):
+        file = f"salt2_lc_relative_{name}" if name else "salt2_lc_dispersion_scaling"
+        phase, wave, values = np.loadtxt(folder / f"{file}.dat.gz", unpack=True)
+        grid = np.unique(phase), np.unique(wave)
+        maps.append(RegularGridInterpolator(grid, values.reshape(len(grid[0]), -1)))
+    return LightCurveFitter(str(folder)), maps
+
+
+@given(z=st.floats(0.01, 0.55), x1=st.floats(-3, 3), c=st.floats(-0.3, 0.5))
+@example(z=0.4, x1=-2.5, c=0.1)  # its first fluxes in g are negative
+def test_an_snana_models_error_is_linear_in_its_maps_and_smooth_at_zero_flux(snanas, z, x1, c):
+    """SNANA's SALT2magerr, times the flux: σ = F(x1 = 0) S √(V0 + 2 x1 V01 + x1² V1)."""
+    fitter, maps = snanas
+    curve = blank_curve(fitter, FILTERS, np.linspace(-15, 45, 82) * (1 + z), z)
+    rest = np.array([band.mean_wave for band in curve.bands])[curve.band] / (1 + z)
+    v0, v01, v1, scale = (each((curve.phase(0), rest)) for each in maps)
+    salt = replace(fitter.salt, tweaks=replace(fitter.salt.tweaks, floor=0))
+    model, parameters = FluxModel(salt, curve), np.array([0, 1, x1, c])
+    ours = model.relative_variance(curve, parameters[None])[0] * model.flux(curve, parameters) ** 2
+    average = model.flux(curve, np.array([0, 1, 0, c]))
+    assert_allclose(ours, (average * scale) ** 2 * (v0 + 2 * x1 * v01 + x1**2 * v1), rtol=1e-6)
+
+
 @pytest.mark.parametrize("band", "gri")
 def test_the_model_covariance_is_as_close_to_snfits_as_sncosmos_is(fitter, examples, band):
     times = np.array([-30.0, -20, -10, 0, 10, 20, 30, 40, 50, 80])
     curve = blank_curve(fitter, [f"sdss{band}"], times, z=0.15)
-    ours = FluxModel(fitter.salt, curve).relative_covariance(curve, t0=6.5, x1=-1.0)
+    ours = FluxModel(fitter.salt, curve).relative_covariance(curve, [6.5, 1.0, -1.0, 0.0])
     snfit = np.loadtxt(examples(f"sncosmo_examples/salt2_rcov_snfit_SDSS{band}.dat"), skiprows=1)
     assert_allclose(snfit, ours, rtol=6e-5)  # the tolerance of sncosmo's own test
 

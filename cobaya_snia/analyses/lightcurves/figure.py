@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ...core.lightcurves.best_fit import BestFit
+from ...core.lightcurves.minimum import BestFit
 from ...core.lightcurves.photometry import ZERO_POINT, Photometry
 from ...core.lightcurves.results import LABELS, PARAMETERS, Fit
 from ...core.lightcurves.sampler import Chains

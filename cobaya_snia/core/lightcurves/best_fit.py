@@ -1,30 +1,23 @@
 """snfit's staged best fit (Dai & Wang 2016, section 2.2), with a search for rival minima."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
-from scipy.linalg.lapack import dposv
 
 from ..arrays import Array, Mask
 from ..errors import InputError
-from .colour import COLOUR_RANGE
 from .likelihood import Likelihood, Surface
+from .minimum import BestFit, full_hessian, minimise, settle
 from .model import FluxModel, Salt
 from .photometry import Photometry
 
 MIN_POINTS = 4
 MAX_POINTS = 2000
-MAX_ITERATIONS = 12
 MAX_DRIFT = 5.0  # rest-frame days, of the first two stages from the first guess
-SETTLED = 0.1  # the largest last step, in errors, of a covariance that has converged
-QUIET = 0.02  # but rounds go on to this while their steps halve, so that a refit moves smoothly
+WORTH = 3.0  # χ² that a point on the window's edge may add
+MAX_WINDOWS = 14  # enough to halve a week down to minutes
 
-MAX_STEPS = 60
-_CYCLE = 3  # rounds, in the longest that has been seen
-_TIGHT, _LOOSE = 1e-6, 0.03  # of χ² still to gain: in a fit, and in a stage that only starts one
-_RIDGE = 1e-10 * np.eye(4)
-_VAGUE = np.diag([40.0**-2, 1e-30, 20.0**-2, 3.0**-2])  # keeps errors finite where data say nothing
+_LOOSE = 0.03  # of χ² still to gain, in a stage that only starts a fit
 
 
 @dataclass(frozen=True)
@@ -52,41 +45,6 @@ class Window:
         return (phase >= self.phases[0]) & (phase <= self.phases[1])
 
 
-@dataclass(frozen=True, eq=False)
-class BestFit:
-    """A minimum in (t0, x0, x1, c), with the frozen likelihood that it minimises."""
-
-    likelihood: Likelihood
-    parameters: Array
-    hessian: Array  # half that of χ²
-    chi2: float
-    converged: bool
-    dropped_bands: tuple[str, ...] = ()
-
-    @cached_property
-    def covariance(self) -> Array:
-        """(4, 4): the inverse of `hessian`, scaled first, as x0's entries can be 1e30 larger."""
-        scale = self.hessian.diagonal() ** -0.5
-        scale = scale[:, None] * scale
-        return np.linalg.inv(self.hessian * scale + _RIDGE) * scale
-
-    @cached_property
-    def errors(self) -> Array:
-        """The 1σ errors of (t0, x0, x1, c)."""
-        return np.sqrt(self.covariance.diagonal())
-
-    def nodes(self, parameter: int, count: int) -> Array:
-        """(count,): one parameter's values within 5σ of this minimum, and within the priors."""
-        nodes = self.parameters[parameter] + np.linspace(-5, 5, count) * self.errors[parameter]
-        return nodes.clip(*self.likelihood.limits(self.parameters[0])[:, parameter])
-
-    def scan(self) -> Surface:
-        """χ² over the whole prior, day by day, and at this minimum."""
-        first, last = self.likelihood.limits(self.parameters[0])[:, 0]
-        c = np.union1d(np.linspace(*COLOUR_RANGE, 51), self.nodes(3, 11))
-        return self.likelihood.surface(np.linspace(first, last, 41), c)
-
-
 def find_best_fit(salt: Salt, curve: Photometry, window: Window) -> tuple[BestFit, Surface | None]:
     """Fit with x1 = 0, free x1, then iterate the model's covariance and the phase window.
 
@@ -108,20 +66,20 @@ def find_best_fit(salt: Salt, curve: Photometry, window: Window) -> tuple[BestFi
         )
     points = curve.take(rows)
     plain = Likelihood.frozen(model, points, points.covariance)
-    staged = _minimise(plain, start, _LOOSE, hold_x1=True).parameters
-    staged = _minimise(plain, staged, _LOOSE).parameters
+    staged = minimise(plain, start, _LOOSE, hold_x1=True).parameters
+    staged = minimise(plain, staged, _LOOSE).parameters
     # Without the model's errors, one precise point that it cannot match can drag the fit away.
     if abs(staged[0] - start[0]) < MAX_DRIFT * (1 + curve.z_hel):
         start = staged
-    fit = _iterate(model, curve, window, start, rows, points)
+    fit = _choose_points(model, curve, window, start, rows)
 
     scan = None if _is_pinned(fit) else fit.scan()
     if scan and (rival := _deeper_minimum(fit, scan)):
-        fit = _iterate(model, curve, window, rival.parameters, rows, points)
+        fit = _choose_points(model, curve, window, rival.parameters, rows)
         scan = fit.scan()
         if rival := _deeper_minimum(fit, scan):  # each one's covariance favours the other
             fit, scan = replace(rival, converged=False), rival.scan()
-    return replace(fit, hessian=_full_hessian(fit), dropped_bands=dropped), scan
+    return replace(fit, hessian=full_hessian(fit), dropped_bands=dropped), scan
 
 
 def _first_guess(model: FluxModel, curve: Photometry) -> Array:
@@ -152,41 +110,41 @@ def _first_guess(model: FluxModel, curve: Photometry) -> Array:
     return np.array([t0[row], x0[row, column], 0.0, c[column]])
 
 
-def _iterate(
-    model: FluxModel,
-    curve: Photometry,
-    window: Window,
-    parameters: Array,
-    rows: Mask,
-    points: Photometry,
+def _choose_points(
+    model: FluxModel, curve: Photometry, window: Window, parameters: Array, rows: Mask
 ) -> BestFit:
-    """Refit until the covariance and the choice of points agree with the fit that they give.
+    """Refit until the window about the fit's own peak holds the points that it fitted.
 
-    `rows`, which are these `points`, stay the choice while the window holds too few or too many.
+    There may be no such fit: a point on the edge can pull the peak away while it is in, and let
+    it back once it is out. Bisection finds that edge, and the side that fits better there is
+    kept. `rows` serve if the first window holds too few points or too many.
     """
-    chosen, last, settled = window.select(curve, parameters[0]), np.inf, None
-    tried = list[tuple[float, Mask]]()  # each round's χ² for a point, and its rows
-    for iteration in range(MAX_ITERATIONS):
-        if (chosen != rows).any() and MIN_POINTS <= chosen.sum() <= MAX_POINTS:
-            rows, points = chosen, curve.take(chosen)
-        likelihood = Likelihood.frozen(model, points, model.covariance(points, parameters))
-        fit = _minimise(likelihood, parameters)
-        step = fit.parameters - parameters
-        # A point on the window's edge, or a jump in the model's errors, can set up a cycle. It ends
-        # on the points that fit best, so that it does not matter at which round it began.
-        cycling = iteration >= MAX_ITERATIONS // 2
-        if not cycling:
-            chosen = window.select(curve, fit.parameters[0])
-            tried.append((fit.chi2 / len(points), rows))
-        elif iteration == MAX_ITERATIONS // 2:
-            chosen = min(tried[-_CYCLE:], key=lambda each: each[0])[1]
-        size = (np.abs(step) / fit.errors).max()
-        if size < SETTLED and (chosen == rows).all():
-            settled = fit
-        if settled and (size < QUIET or size > last / 2 or settled is not fit):
-            return settled
-        parameters, last = parameters + step * (0.5 if cycling else 1), size
-    return settled or replace(fit, converged=False)
+    fits, sides = dict[bytes, BestFit](), dict[bool, BestFit]()
+    centre, early, late = parameters[0], -np.inf, np.inf
+    for _ in range(MAX_WINDOWS):
+        chosen = window.select(curve, centre)
+        if MIN_POINTS <= chosen.sum() <= MAX_POINTS:
+            rows = chosen
+        elif fits:
+            break
+        if (key := rows.tobytes()) not in fits:
+            fits[key] = settle(model, curve.take(rows), parameters)
+        fit = fits[key]
+        parameters, peak = fit.parameters, fit.parameters[0]
+        if (window.select(curve, peak) == rows).all():
+            return fit
+        sides[peak > centre] = fit
+        early, late = (centre, late) if peak > centre else (early, centre)
+        centre = peak if early < peak < late else (early + late) / 2
+    if len(sides) < 2:
+        return replace(fit, converged=False)
+    return min(sides.values(), key=lambda fit: _cost(fit, centre))
+
+
+def _cost(fit: BestFit, t0: float) -> float:
+    """χ² with the peak held at `t0`, to second order, less `WORTH` for each point."""
+    pull = (fit.parameters[0] - t0) / fit.errors[0]
+    return fit.chi2 + pull**2 - WORTH * len(fit.likelihood.points)
 
 
 def _is_pinned(fit: BestFit) -> bool:
@@ -205,51 +163,7 @@ def _deeper_minimum(fit: BestFit, scan: Surface) -> BestFit | None:
     promising = (profile < padded[:-2]) & (profile <= padded[2:]) & (profile < fit.chi2 + 10)
     promising[len(profile) // 2] = False  # the fit itself
     rivals = [
-        _minimise(fit.likelihood, scan.parameters(row))
-        for row in np.flatnonzero(promising).tolist()
+        minimise(fit.likelihood, scan.parameters(row)) for row in np.flatnonzero(promising).tolist()
     ]
     best = min(rivals, key=lambda rival: rival.chi2, default=fit)
     return best if best.chi2 < fit.chi2 - 0.01 else None
-
-
-def _minimise(
-    likelihood: Likelihood, start: Array, tolerance: float = _TIGHT, hold_x1: bool = False
-) -> BestFit:
-    """Gauss-Newton steps within the priors, until the next would gain `tolerance` in χ² or less.
-
-    A step that gains much less than it promised is cut back to the bottom of its parabola.
-    """
-    lower, upper = likelihood.limits(start[0])
-    lower[1] = -np.inf
-    if hold_x1:
-        lower[2] = upper[2] = start[2]
-    parameters, length = start, 1.0
-    residual, jacobian = likelihood.linearise(start)
-    chi2 = float(residual @ residual)
-    for _ in range(MAX_STEPS):
-        hessian, downhill = jacobian.T @ jacobian + _VAGUE, -residual @ jacobian
-        held = parameters == np.where(downhill > 0, upper, lower)
-        step = dposv(hessian + hessian * _RIDGE * (1 + 1e40 * held), downhill)[1]
-        if not (promise := float(step @ downhill)) > tolerance or length < 1e-4:
-            break
-        trial = np.minimum(np.maximum(parameters + length * step, lower), upper)
-        moved = likelihood.linearise(trial)
-        gain = chi2 - float(moved[0] @ moved[0])
-        if gain > 0:
-            parameters, (residual, jacobian), chi2 = trial, moved, chi2 - gain
-        bottom = length**2 * promise / max(2 * length * promise - gain, 1e-30)
-        length = min(max(bottom, length / 10), 1.0)
-    parameters = np.maximum(parameters, [-np.inf, 0, -np.inf, -np.inf])
-    return BestFit(likelihood, parameters, hessian, chi2, promise < 0.01)
-
-
-def _full_hessian(fit: BestFit) -> Array:
-    """Add the model's curvature to the Gauss-Newton estimate, as MINUIT does for snfit."""
-    residual, jacobian = fit.likelihood.linearise(fit.parameters)
-    steps = 0.01 * fit.errors
-    moved = [fit.likelihood.linearise(fit.parameters + step)[1] for step in np.diag(steps)]
-    curvature = residual @ (np.array(moved) - jacobian) / steps[:, None]
-    hessian = jacobian.T @ jacobian + (curvature + curvature.T) / 2 + _VAGUE
-    scaled = hessian * np.outer(fit.errors, fit.errors)
-    at_minimum = np.linalg.eigvalsh(scaled)[0] > 0  # on a limit, χ² may bend the other way
-    return hessian if at_minimum else fit.hessian

@@ -24,6 +24,9 @@ from .photometry import ZERO_POINT, Band, Photometry
 MAX_WING = 1e-3  # of a filter's response, outside the model's wavelengths
 PER_MAG = 0.4 * math.log(10)  # d ln(flux) for each magnitude
 
+# (point,) values, from the points' phases, the bands' wavelengths, and each point's band
+ErrorMap = Callable[[Array, Array, Indices], Array]
+
 _DIFFERENTIATE = np.diag([1.0, 2.0, 3.0], k=-1)
 
 
@@ -35,6 +38,8 @@ class Tweaks:
     floor: float = 0.0  # mag, under its error
     observed_error: tuple[float, ...] = (0.0, 0.0, 0.0)  # mag added in quadrature, from, to
     rest_error: tuple[float, ...] = (0.0, 0.0, 0.0)
+    snana: bool = False  # it has such a file, and takes SNANA's rule for errors near zero flux
+    linear_errors: bool = False  # its error maps are bilinear. snfit's cubics can dip below zero
 
     def variance(self, observed: Array, z: float) -> Array:
         """The relative variance to add to the model's own, in bands at `observed`."""
@@ -52,8 +57,8 @@ class Salt:
     templates: Array  # (wave, phase, 2): M0 and M1
     colour_law: Callable[[Array], Array]
     colour_dispersion: Callable[[Array], Array]
-    variances: tuple[Callable, Callable, Callable]  # V0, V01 and V1 at (phases, one wavelength)
-    error_scale: Callable | None  # SALT2's S, whose variances are relative; SALT3's are absolute
+    variances: tuple[ErrorMap, ErrorMap, ErrorMap]  # V0, V01 and V1
+    error_scale: ErrorMap | None  # SALT2's S, whose variances are relative; SALT3's are absolute
     b_band: Band  # defines m_B
     amplitude: float = 1.0  # the unit of x0
     tweaks: Tweaks = Tweaks()
@@ -216,28 +221,35 @@ class FluxModel:
         by_shift, by_ebv = np.divide(slopes, flux, out=np.zeros((2, len(flux))), where=flux > 0)
         return by_shift, by_ebv
 
-    def relative_variance(self, points: Photometry, t0: Array, x1: Array) -> Array:
-        """(case, point): the model's own relative error, squared, for each pair of `t0` and `x1`.
+    def relative_variance(self, points: Photometry, cases: Array) -> Array:
+        """(case, point): the model's own relative error, squared, for (case, 4) parameters.
 
         It is (V0 + 2 x1 V01 + x1² V1) [S m0 / (m0 + x1 m1)]², where the V and S are at a band's
         mean wavelength, and m0 and m1 are the templates' means in it. SALT3 has 1 for S m0.
+
+        snfit takes the means without colour, and gives a negative flux an error of 100 times
+        itself, so the flux's error jumps as it passes zero. SNANA's SALT2 means have the flux's
+        own colour, and its sign does not matter, so there the error is smooth.
         """
-        salt, place, x1 = self.salt, self._place[points.band], x1[:, None]
-        phase = (points.time - t0[:, None]) / (1 + points.z_hel)
+        salt, place = self.salt, self._place[points.band]
+        t0, _, x1, c = cases.T[..., None]
+        phase = (points.time - t0) / (1 + points.z_hel)
         surfaces = [*salt.variances, *filter(None, [salt.error_scale])]
-        values = np.empty((len(surfaces), *phase.shape))
-        for band in range(len(self._bands)):
-            if len(mine := np.flatnonzero(place == band)):
-                own, wave = phase.take(mine, axis=1).ravel(), self._rest[band : band + 1]
-                found = np.concatenate([each(own, wave) for each in surfaces])
-                values[..., mine] = found.reshape(len(surfaces), len(t0), -1)
+        where = phase.ravel(), self._rest, np.tile(place, len(cases))
+        values = [each(*where).reshape(phase.shape) for each in surfaces]
         variance = values[0] + x1 * (2 * values[1] + x1 * values[2])
 
-        rows, u = self._rows(points, t0[:, None])
-        means = _cubic(self._plain.take(rows, axis=0), u)
+        rows, u = self._rows(points, t0)
+        if salt.tweaks.snana and salt.error_scale:
+            coloured = self._coloured.take(rows, axis=0).reshape(len(cases), -1, TERMS)
+            cubics = coloured @ colour_terms(c).swapaxes(0, 1)
+            means = _cubic(cubics.reshape(*rows.shape, 4, 2), u)
+        else:
+            means = _cubic(self._plain.take(rows, axis=0), u)
         total = means[..., 0] + x1 * means[..., 1]
+        total = np.abs(total) if salt.tweaks.snana else total
         scale = values[3] * means[..., 0] if salt.error_scale else 1
-        variance[variance < 0] = 1e-4  # snfit's rules, here and for a negative flux
+        variance[variance < 0] = 1e-4  # snfit's rule
         own = np.divide(variance * scale**2, total**2, out=np.full(u.shape, 1e4), where=total > 0)
         least, added = self._errors[:, place]
         return np.maximum(own + added, least)
@@ -251,15 +263,15 @@ class FluxModel:
         place = self._place[points.band]
         return self._shared.take(place, axis=0).take(place, axis=1)
 
-    def relative_covariance(self, points: Photometry, t0: float, x1: float) -> Array:
+    def relative_covariance(self, points: Photometry, parameters: Array) -> Array:
         """(point, point): R, of the own and shared errors (Dai & Wang 2016, Eqs. 4, 5)."""
-        own = self.relative_variance(points, np.array([t0]), np.array([x1]))[0]
+        own = self.relative_variance(points, np.atleast_2d(parameters))[0]
         return self.shared_covariance(points) + np.diag(own)
 
     def covariance(self, points: Photometry, parameters: Array) -> Array:
         """(point, point): C_ij = N_ij + f_i f_j R_ij, for the noise N and the model's fluxes f."""
         flux = self.flux(points, parameters)
-        relative = self.relative_covariance(points, parameters[0], parameters[2])
+        relative = self.relative_covariance(points, parameters)
         return points.covariance + flux[:, None] * flux * relative
 
 

@@ -11,9 +11,10 @@ from ..arrays import Array
 from ..cosmology.universe import Cosmology
 from ..errors import InputError
 from ..supernovae.rough import TRIPP
-from .best_fit import BestFit, Window, find_best_fit
+from .best_fit import Window, find_best_fit
 from .colour import peak_magnitude, peak_magnitude_gradient
 from .marginals import has_several_peaks, marginal
+from .minimum import BestFit
 from .model import Salt
 from .photometry import Photometry
 from .responses import responses

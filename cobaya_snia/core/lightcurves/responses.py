@@ -13,10 +13,11 @@ by δθ = (-∂g/∂θ)⁻¹ (∂g/∂ε)ᵀ ε.
 import numpy as np
 
 from ..arrays import Array
-from .best_fit import BestFit
+from .minimum import BestFit
 from .model import PER_MAG
 
-_NUDGES = 1e-3 * np.eye(3)[1:]  # of t0 and of x1, for the slopes of the model's errors
+# For the slopes of the model's relative errors, which are steep where its flux is near zero
+_NUDGE, _NUDGED = 1e-6, [0, 2, 3]
 
 
 def responses(fit: BestFit) -> tuple[tuple[str, ...], Array]:
@@ -26,18 +27,18 @@ def responses(fit: BestFit) -> tuple[tuple[str, ...], Array]:
     band's filter to the red, in Å; and by the Milky Way's E(B-V).
     """
     model, points, whitening = fit.likelihood.model, fit.likelihood.points, fit.likelihood.whitening
-    t0, x0, x1, _ = fit.parameters
     jacobian = model.jacobian(points, fit.parameters)
-    flux = x0 * jacobian[:, 1]
+    flux = fit.parameters[1] * jacobian[:, 1]
     weighted = whitening.T @ (whitening @ np.column_stack([jacobian, points.flux - flux]))
     k, a = weighted[:, :4], weighted[:, 4:]
-    own, *nudged = model.relative_variance(points, t0 + _NUDGES[0], x1 + _NUDGES[1])
+    cases = np.vstack([fit.parameters, fit.parameters + _NUDGE * np.eye(4)[_NUDGED]])
+    own, *nudged = model.relative_variance(points, cases)
     f, relative = flux[:, None], model.shared_covariance(points) + np.diag(own)
     shared = relative @ (f * a)
     by_scale = jacobian * a - k * f * (1 + shared) - f * (relative @ (f * k)) * a
 
     moved = jacobian * shared + f * (relative @ (jacobian * a))
-    moved[:, [0, 2]] += np.transpose(nudged - own) / _NUDGES.max() * f**2 * a
+    moved[:, _NUDGED] += np.transpose(nudged - own) / _NUDGE * f**2 * a
 
     used = np.unique(points.band)
     members = points.band == used[:, None]

@@ -13,9 +13,9 @@ from scipy.fft import irfft, next_fast_len, rfft
 
 from ..arrays import Array, Indices, Mask
 from ..inference.statistics import gelman_rubin
-from .best_fit import BestFit
 from .colour import TERMS, colour_terms, peak_magnitude, polynomial_products
 from .likelihood import MAX_X1, Quadratic, Surface
+from .minimum import BestFit
 
 CHAINS = 4
 MAX_RMINUS1 = 0.01

@@ -57,7 +57,7 @@ def observe(
 
     model = FluxModel(salt, curve)
     # Where the model is near zero its errors are placeholders, and would make absurd fluxes.
-    curve = curve.take(model.relative_covariance(curve, truth[0], x1).diagonal() < 1)
+    curve = curve.take(model.relative_covariance(curve, truth).diagonal() < 1)
     flux = model.flux(curve, truth)
     sky = 10 ** (0.4 * (ZERO_POINT - programme.depth)) / 5 * rng.lognormal(0, 0.25, len(curve))
     curve = replace(curve, noise=sky**2 + (_FLOOR * flux) ** 2)

@@ -3,14 +3,15 @@
 import gzip
 import re
 from contextlib import ExitStack
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ...core.arrays import Array, Indices
 from ...core.errors import InputError, import_extra
-from ...core.lightcurves.model import Salt, Tweaks
+from ...core.lightcurves.model import ErrorMap, Salt, Tweaks
 from ...core.lightcurves.photometry import Band
 from ..tables import read_text
 
@@ -64,18 +65,39 @@ def load_salt(model: str, b_band: Band) -> Salt:
     if max(np.ptp(np.diff(grid)) / np.ptp(grid) for grid in (phase, wave)) > 1e-9:
         raise InputError(f"model: the phases and wavelengths of {model} are not evenly spaced.")
     templates = [surfaces[key](phase, wave).T for key in ("M0", "M1")]
+    errors = {
+        key: _error_map(surfaces[key], tweaks.linear_errors)
+        for key in surfaces.keys() - {"M0", "M1"}
+    }
     return Salt(
         phase=phase,
         wave=wave,
         templates=np.ascontiguousarray(np.stack(templates, axis=-1)),
         colour_law=source.colorlaw,
         colour_dispersion=source._colordisp,
-        variances=(surfaces["LCRV00"], surfaces["LCRV01"], surfaces["LCRV11"]),
-        error_scale=surfaces.get("errscale"),
+        variances=(errors["LCRV00"], errors["LCRV01"], errors["LCRV11"]),
+        error_scale=errors.get("errscale"),
         b_band=b_band,
         amplitude=scale,
         tweaks=tweaks,
     )
+
+
+def _error_map(surface: Any, linear: bool) -> ErrorMap:
+    """sncosmo's bicubic `surface`, or straight lines between its nodes."""
+    from scipy.interpolate import RectBivariateSpline  # slow to import
+
+    if linear:
+        return partial(_on_lines, RectBivariateSpline(*surface.__getnewargs__(), kx=1, ky=1))
+    return partial(_on_cubics, surface)
+
+
+def _on_lines(spline: Any, phase: Array, waves: Array, band: Indices) -> Array:
+    return spline.ev(phase, waves[band])
+
+
+def _on_cubics(surface: Any, phase: Array, waves: Array, band: Indices) -> Array:
+    return surface(phase, waves)[np.arange(len(band)), band]
 
 
 @lru_cache(maxsize=1)
@@ -121,4 +143,6 @@ def _read_info(folder: Path, source: Any) -> tuple[float, Tweaks]:
         floor=numbers("MAGERR_FLOOR", 0)[0],
         observed_error=numbers("MAGERR_LAMOBS", 0, 0, 0),
         rest_error=numbers("MAGERR_LAMREST", 0, 0, 0),
+        snana=path is not None,
+        linear_errors=numbers("ERRMAP_INTERP_OPT") == (1,),
     )
