@@ -17,7 +17,7 @@ MAX_ROUNDS = 12
 QUIET = 0.003  # the last round's step, in errors: a hundredth of what a zero point's error moves
 SETTLED = 0.1  # the same, where the rounds cannot reach that
 
-_TIGHT = 1e-6  # of χ² still to gain
+_TIGHT = 1e-7  # of χ² still to gain
 _RIDGE = 1e-10 * np.eye(4)
 _VAGUE = np.diag([40.0**-2, 1e-30, 20.0**-2, 3.0**-2])  # keeps errors finite where data say nothing
 
