@@ -22,7 +22,7 @@ from cobaya.yaml import (
 )
 
 from ..components.posterior import OneAtATime, posterior_of
-from ..components.standing import measured_supernovae, word_of
+from ..components.standing import refuse_unblinding
 from ..components.supernovae.likelihood import SupernovaLikelihood
 from ..core.errors import InputError
 from ..core.inference.posterior import Posterior
@@ -79,7 +79,11 @@ def run_chains(
         attempts.warn()
         if attempts.errors:
             raise InputError(f"Nothing has been run, because of these.\n{attempts.failures()}")
-        on_main_rank(lambda: _refuse_unblinding(settings, titles))
+        on_main_rank(
+            lambda: refuse_unblinding(
+                {titles[n]: each["input"]["likelihood"] for n, each in settings.items()}
+            )
+        )
         due = on_main_rank(lambda: _unfinished({roots[n]: settings[n] for n in roots}, force))
         tasks = {name: (root, inputs[name]) for name, root in roots.items() if root in due}
         attempts.run(_run_chain, tasks, "Chains", workers=workers, meanwhile=meanwhile)
@@ -110,19 +114,6 @@ def _values(model: Model) -> list[float]:
             wide = posterior.priors.from_normal(rng.standard_normal((_PROBES, model.prior.d())))
             found += posterior.log_prob(wide).tolist()
     return found
-
-
-def _refuse_unblinding(settings: Mapping[str, Any], labels: Mapping[str, str]) -> None:
-    """Samples share supernovae, so a blinded run beside an unblinded one would show the shift."""
-    first: dict[frozenset[str], str] = {}
-    for name, each in settings.items():
-        if blocks := measured_supernovae(each["input"]["likelihood"]):
-            first.setdefault(frozenset(filter(None, map(word_of, blocks))), labels[name])
-    if len(first) > 1:
-        raise InputError(
-            f"{' and '.join(first.values())} are not blinded alike, so together they would show "
-            "the hidden shift. Give all their supernovae the same `blind`."
-        )
 
 
 def _unfinished(settings: Mapping[Path, Any], force: bool) -> list[Path]:

@@ -13,7 +13,7 @@ from cobaya.model import Model
 
 from .context import current_filling, current_input, current_run
 from .mistakes import mistake
-from .resuming import stored_run
+from .resuming import minimised_chain, stored_run
 from .standing import WORDS, standing, word_of
 
 BLINDED = WORDS["blind"]
@@ -28,7 +28,8 @@ def mark_chains(options: Mapping[str, Any]) -> None:
     """
     if not (filling := current_filling()):
         return
-    stored = (run := current_run()) and run.info is current_input() and stored_run(run)
+    run = current_run()
+    stored = run and run.info is current_input() and (stored_run(run) or minimised_chain(run))
     before = stored and stored.updated["likelihood"].get(filling.name)
     if before and word_of(before) != word_of(options):
         raise mistake(

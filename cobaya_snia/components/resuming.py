@@ -103,7 +103,18 @@ def _is_filled(info: Info) -> bool:
 @mpi.from_root  # which will soon rewrite these files
 def _read(root: str, sampler: str) -> Stored | None:
     """A minimiser has files of its own. Its first run goes with the chain of the same root."""
-    for infix in ["minimize", None] if sampler == "minimize" else [None]:
+    return _first_stored(root, ["minimize", None] if sampler == "minimize" else [None])
+
+
+def minimised_chain(run: Running) -> Stored | None:
+    """The chain beside which a minimiser writes, whether or not it has the same settings."""
+    if run.output and run.sampler == "minimize":
+        return _first_stored(f"{run.output.folder}/{run.output.prefix}", [None])
+    return None
+
+
+def _first_stored(root: str, infixes: list[str | None]) -> Stored | None:
+    for infix in infixes:
         files = OutputReadOnly(root, infix)
         try:
             if updated := files.get_updated_info():

@@ -5,6 +5,7 @@ from typing import Any
 
 from cobaya.model import Model
 
+from ..core.errors import InputError
 from .context import likelihoods_after_post
 
 WORDS = {"fiducial": "forecast", "blind": "blinded"}
@@ -35,6 +36,22 @@ def measured_supernovae(blocks: Mapping[str, Any]) -> list[Any]:
     """Those of the filled blocks, ours or Cobaya's, that hold supernovae and are no forecast."""
     own = [b for b in ours(blocks).values() if "blind" in b and not is_set(b, "fiducial")]
     return own + [block for name, block in blocks.items() if name.startswith("sn.")]
+
+
+def refuse_unblinding(runs: Mapping[str, Mapping[str, Any]]) -> None:
+    """For each run's label, its filled `likelihood` block. Their supernovae need one word or none.
+
+    Samples share supernovae, so a blinded run beside an unblinded one would show the shift.
+    """
+    first: dict[frozenset[str], str] = {}
+    for label, blocks in runs.items():
+        if measured := measured_supernovae(blocks):
+            first.setdefault(frozenset(filter(None, map(word_of, measured))), label)
+    if len(first) > 1:
+        raise InputError(
+            f"{' and '.join(first.values())} are not blinded alike, so together they would show "
+            "the hidden shift. Give all their supernovae the same `blind`."
+        )
 
 
 def blocks_of(model: Model) -> dict[str, Any]:

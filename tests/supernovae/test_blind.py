@@ -11,7 +11,7 @@ from getdist.covmat import CovMat
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cobaya_snia import Cosmology, InputError, compare, distances
+from cobaya_snia import Cosmology, InputError, compare, distances, report
 from cobaya_snia.components.standing import standing
 from cobaya_snia.core.supernovae.altered import BLIND_REACH, _hidden
 
@@ -136,6 +136,30 @@ def test_a_chain_resumes_only_as_it_was_blinded(first, then, simulated, info, tm
     with pytest.raises(LoggedError, match="blinded otherwise"):
         run(info("Supernovae", simulated | {"blind": then}) | rest, resume=True, allow_changes=True)
     assert {path: path.read_bytes() for path in stored} == stored
+
+
+@pytest.mark.parametrize(("first", "then"), [("heron", None), (None, "heron"), ("heron", "egret")])
+def test_a_chain_is_minimised_and_reported_only_with_its_own_word(
+    first, then, simulated, info, tmp_path
+):
+    def job(word, name):
+        rest = {"sampler": SAMPLER, "output": str(tmp_path / name)}
+        return info("Supernovae", simulated | {"blind": word}) | rest
+
+    run(job(first, "run"))
+    run(job(first, "run"), minimize=True, force=True)
+    # Cobaya's `force` deletes the minimiser's yaml files before any component is asked.
+    kept = set(tmp_path.glob("run.*")) - set(tmp_path.glob("run.minimize.*"))
+    stored = {path: path.read_bytes() for path in kept}
+    assert tmp_path / "run.minimum" in stored
+    with pytest.raises(LoggedError, match="blinded otherwise"):
+        run(job(then, "run"), minimize=True, force=True)
+    assert {path: path.read_bytes() for path in stored} == stored
+
+    run(job(then, "other"))
+    with pytest.raises(InputError, match=r"run and .*other are not blinded alike"):
+        report([tmp_path / "run", tmp_path / "other"], tmp_path / "report")
+    assert not (tmp_path / "report").exists()
 
 
 def test_a_grid_that_forgets_the_word_in_one_place_is_refused(simulated, info, tmp_path):

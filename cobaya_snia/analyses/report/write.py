@@ -194,6 +194,10 @@ def load_runs(
         load_run(root, label=labels[index] if labels else None, burn_in=burn_in, shelf=shelf)
         for index, root in enumerate(_progress(roots, "Chains"))
     ]
+    if any("blinded" in run.setup.standing for run in runs):
+        from ...components.standing import refuse_unblinding  # which imports Cobaya
+
+        refuse_unblinding({run.root: run.setup.likelihoods for run in runs})
     names = [run.label for run in runs]
     runs = [replace(run, label=run.root) if names.count(run.label) > 1 else run for run in runs]
     return runs if labels else titled(runs)
