@@ -119,6 +119,14 @@ def test_a_fit_is_the_minimum_under_its_own_covariance(fitter, jla, seed, share)
     assert_allclose(least_squares(residuals, np.zeros(4), "3-point").x, 0, atol=0.003)
 
 
+def test_a_window_ends_where_the_model_does(fitter, jla):
+    curve = fitter.read(jla("03D4ag"))
+    fit = replace(fitter, ess=None, window=Window(phases=(-15, 100))).fit(curve)
+    phase = curve.phase(fit.best_fit[0])
+    assert fit.phase_range[1] == phase[phase < 49].max() < phase.max()
+    assert fit.flags == ()
+
+
 def test_too_many_points_are_refused_by_number(fitter, jla):
     curve = fitter.read(jla("SDSS2330"))
     columns = {key: np.tile(getattr(curve, key), 1000) for key in ("time", "flux", "noise", "band")}

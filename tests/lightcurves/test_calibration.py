@@ -205,6 +205,14 @@ def test_a_fit_whose_window_cycles_ends_at_the_windows_edge(pantheon):
     assert "not_converged" not in fit.flags
 
 
+def test_points_that_fix_the_peak_are_kept_though_they_push_themselves_out(pantheon):
+    fitter, curve = pantheon("PSc460004")
+    fit = fitter.fit(curve)
+    # Without its first points the peak is 3 days earlier, and the model 4σ above them.
+    assert fit.phase_range[0] < -15 and fit.hessian_covariance[0, 0] < 1
+    assert "not_converged" in fit.flags
+
+
 def test_folders_share_the_modes_of_one_covariance(batch, two_surveys, kcor, tmp_path, sample_of):
     labels = [f"{survey} {band} " for survey in ("UNUSED", "ONE", "two") for band in "gir"]
     root = np.random.default_rng(0).normal(0, 0.003, (9, 4))  # singular, as shared bands make it

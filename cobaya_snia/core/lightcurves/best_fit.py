@@ -1,6 +1,7 @@
 """snfit's staged best fit (Dai & Wang 2016, section 2.2), with a search for rival minima."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from .photometry import Photometry
 
 MIN_POINTS = 4
 MAX_POINTS = 2000
+END_MARGIN = 1.0  # rest-frame days, for t0 to move in before a point leaves the model
 MAX_DRIFT = 5.0  # rest-frame days, of the first two stages from the first guess
 WORTH = 3.0  # χ² that a point on the window's edge may add
 MAX_WINDOWS = 14  # enough to halve a week down to minutes
@@ -39,6 +41,11 @@ class Window:
         covered = [salt.covers(band, curve.z_hel) for band in curve.bands]
         return (means >= low) & (means <= high) & np.array(covered, dtype=bool)
 
+    def within(self, salt: Salt) -> Self:
+        """Cut short of the model's last phase, where its flux drops to zero."""
+        first, last = self.phases
+        return replace(self, phases=(first, min(last, salt.phase[-1] - END_MARGIN)))
+
     def select(self, curve: Photometry, t0: float) -> Mask:
         """(point,): which lie in the window of phases, for a peak at `t0`."""
         phase = curve.phase(t0)
@@ -50,7 +57,7 @@ def find_best_fit(salt: Salt, curve: Photometry, window: Window) -> tuple[BestFi
 
     Also returns the scan around the fit, which found no deeper minimum, if one was needed.
     """
-    usable = window.usable_bands(salt, curve)
+    window, usable = window.within(salt), window.usable_bands(salt, curve)
     if not usable[curve.band].any():
         raise InputError("the model and the wavelength window cover none of its bands")
     dropped = tuple(band.name for band, keep in zip(curve.bands, usable, strict=True) if not keep)
@@ -119,8 +126,9 @@ def _choose_points(
     it back once it is out. Bisection finds that edge, and the side that fits better there is
     kept. `rows` serve if the first window holds too few points or too many.
     """
-    fits, sides = dict[bytes, BestFit](), dict[bool, BestFit]()
-    centre, early, late = parameters[0], -np.inf, np.inf
+    fits: dict[bytes, BestFit] = {}
+    centre, early, late = parameters[0], -np.inf, np.inf  # the edge lies between the last two
+    pulls_later = pulls_earlier = None  # the fits of the windows about `early` and `late`
     for _ in range(MAX_WINDOWS):
         chosen = window.select(curve, centre)
         if MIN_POINTS <= chosen.sum() <= MAX_POINTS:
@@ -133,18 +141,27 @@ def _choose_points(
         parameters, peak = fit.parameters, fit.parameters[0]
         if (window.select(curve, peak) == rows).all():
             return fit
-        sides[peak > centre] = fit
-        early, late = (centre, late) if peak > centre else (early, centre)
+        if peak > centre:
+            early, pulls_later = centre, fit
+        else:
+            late, pulls_earlier = centre, fit
         centre = peak if early < peak < late else (early + late) / 2
-    if len(sides) < 2:
-        return replace(fit, converged=False)
-    return min(sides.values(), key=lambda fit: _cost(fit, centre))
+    if pulls_later and pulls_earlier:
+        return _better_side([pulls_later, pulls_earlier], centre)
+    return replace(fit, converged=False)
 
 
-def _cost(fit: BestFit, t0: float) -> float:
-    """χ² with the peak held at `t0`, to second order, less `WORTH` for each point."""
-    pull = (fit.parameters[0] - t0) / fit.errors[0]
-    return fit.chi2 + pull**2 - WORTH * len(fit.likelihood.points)
+def _better_side(sides: list[BestFit], edge: float) -> BestFit:
+    """Keep the points on the edge, unless they are outliers that say little of the peak.
+
+    n of them are left out if they add more than n `WORTH` + (Δt0 / σ)² to χ², where they move
+    the peak by Δt0 and give it an error σ. A peak over σ from the `edge` has not converged.
+    """
+    few, many = sorted(sides, key=lambda fit: len(fit.likelihood.points))
+    added, error = len(many.likelihood.points) - len(few.likelihood.points), many.errors[0]
+    allowed = added * WORTH + ((many.parameters[0] - few.parameters[0]) / error) ** 2
+    best = few if many.chi2 - few.chi2 > allowed else many
+    return best if abs(best.parameters[0] - edge) < error else replace(best, converged=False)
 
 
 def _is_pinned(fit: BestFit) -> bool:

@@ -17,6 +17,7 @@ MAX_ROUNDS = 12
 QUIET = 0.003  # the last round's step, in errors: a hundredth of what a zero point's error moves
 SETTLED = 0.1  # the same, where the rounds cannot reach that
 
+_MAX_STRETCH = 3.0  # of a round's move
 _TIGHT = 1e-7  # of χ² still to gain
 _RIDGE = 1e-10 * np.eye(4)
 _VAGUE = np.diag([40.0**-2, 1e-30, 20.0**-2, 3.0**-2])  # keeps errors finite where data say nothing
@@ -91,9 +92,9 @@ def minimise(
 def settle(model: FluxModel, points: Photometry, parameters: Array) -> BestFit:
     """Refit these points until the model's covariance is that of the fit which it gives.
 
-    Once the steps are short, each is stretched or damped by the secant through the last two
-    (Anderson 1965). A jump in the model's errors can leave no such fit. Then the first that
-    moved by under `SETTLED` is kept.
+    The secant through the last two steps damps those that swing, and stretches short ones that
+    creep (Anderson 1965). A jump in the model's errors can leave no such fit. Then the first
+    that moved by under `SETTLED` is kept.
     """
     rough, last = None, None
     for _ in range(MAX_ROUNDS):
@@ -106,10 +107,12 @@ def settle(model: FluxModel, points: Photometry, parameters: Array) -> BestFit:
         if size < SETTLED:
             rough = rough or fit
         if last:
-            change = (step - last[0]) / fit.errors
+            last_step, last_fit = last
+            # Steps that change by a factor r give r / (r - 1), which is over 1 if they grow.
+            change = (step - last_step) / fit.errors
             back = float(change @ (step / fit.errors) / (change @ change + 1e-30))
-            if back < 1 and (back > 0 or size < SETTLED):  # from 1 on, the steps grow
-                parameters = parameters - max(back, -3) * (parameters - last[1])
+            if 0 < back < 1 or (back < 0 and size < SETTLED):
+                parameters = parameters - max(back, -_MAX_STRETCH) * (parameters - last_fit)
                 parameters = parameters.clip(*likelihood.limits(fit.parameters[0]))
         last = step, fit.parameters
     return rough or replace(fit, converged=False)

@@ -88,7 +88,8 @@ def _error_map(surface: Any, linear: bool) -> ErrorMap:
     from scipy.interpolate import RectBivariateSpline  # slow to import
 
     if linear:
-        return partial(_on_lines, RectBivariateSpline(*surface.__getnewargs__(), kx=1, ky=1))
+        phase, wave, values = surface.__getnewargs__()  # what it gives to pickle
+        return partial(_on_lines, RectBivariateSpline(phase, wave, values, kx=1, ky=1))
     return partial(_on_cubics, surface)
 
 
