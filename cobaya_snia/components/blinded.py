@@ -29,8 +29,10 @@ def mark_chains(options: Mapping[str, Any]) -> None:
     if not (filling := current_filling()):
         return
     run = current_run()
-    stored = run and run.info is current_input() and (stored_run(run) or minimised_chain(run))
-    before = stored and stored.updated["likelihood"].get(filling.name)
+    run = run if run and run.info is current_input() else None
+    stored = run and stored_run(run)
+    earlier = stored or (run and minimised_chain(run))
+    before = earlier and earlier.updated["likelihood"].get(filling.name)
     if before and word_of(before) != word_of(options):
         raise mistake(
             get_logger(filling.name),

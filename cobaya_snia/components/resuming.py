@@ -108,7 +108,11 @@ def _read(root: str, sampler: str) -> Stored | None:
 
 def minimised_chain(run: Running) -> Stored | None:
     """The chain beside which a minimiser writes, whether or not it has the same settings."""
-    if run.output and run.sampler == "minimize":
+    if (
+        run.output
+        and run.sampler == "minimize"
+        and Path(run.output.add_suffix("1.txt", ".")).exists()
+    ):
         return _first_stored(f"{run.output.folder}/{run.output.prefix}", [None])
     return None
 

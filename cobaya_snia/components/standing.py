@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cobaya.model import Model
+from cobaya.tools import str_to_list
 
 from ..core.errors import InputError
 from .context import likelihoods_after_post
@@ -34,8 +35,13 @@ def ours(blocks: Mapping[str, Any]) -> dict[str, Any]:
 
 def measured_supernovae(blocks: Mapping[str, Any]) -> list[Any]:
     """Those of the filled blocks, ours or Cobaya's, that hold supernovae and are no forecast."""
-    own = [b for b in ours(blocks).values() if "blind" in b and not is_set(b, "fiducial")]
-    return own + [block for name, block in blocks.items() if name.startswith("sn.")]
+    own = ours(blocks)
+    others = [
+        b
+        for name, b in blocks.items()
+        if name not in own and "SN" in str_to_list((b or {}).get("type") or ())
+    ]
+    return others + [b for b in own.values() if "blind" in b and not is_set(b, "fiducial")]
 
 
 def refuse_unblinding(runs: Mapping[str, Mapping[str, Any]]) -> None:

@@ -5,6 +5,7 @@ import logging
 import numpy as np
 import pytest
 from cobaya import LoggedError, get_model, load_samples, run
+from cobaya.input import update_info
 from cobaya.likelihoods.sn.pantheon import Pantheon
 from getdist import loadMCSamples
 from getdist.covmat import CovMat
@@ -12,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cobaya_snia import Cosmology, InputError, compare, distances, report
-from cobaya_snia.components.standing import standing
+from cobaya_snia.components.standing import refuse_unblinding, standing
 from cobaya_snia.core.supernovae.altered import BLIND_REACH, _hidden
 
 SAMPLER = {"cobaya_snia.Sampler": {"ess": 500, "seed": 1}}
@@ -160,6 +161,25 @@ def test_a_chain_is_minimised_and_reported_only_with_its_own_word(
     with pytest.raises(InputError, match=r"run and .*other are not blinded alike"):
         report([tmp_path / "run", tmp_path / "other"], tmp_path / "report")
     assert not (tmp_path / "report").exists()
+
+
+def test_a_minimiser_without_a_chain_takes_any_word_and_says_so(simulated, info, tmp_path):
+    rest = {"sampler": SAMPLER, "output": str(tmp_path / "run")}
+    run(info("Supernovae", simulated) | rest, test=True)
+    run(info("Supernovae", simulated | {"blind": "heron"}) | rest, minimize=True, force=True)
+    assert "blinded" in (tmp_path / "run.minimum").read_text()
+
+
+def test_cobayas_own_supernovae_count_as_unblinded_under_any_name(simulated, info):
+    blinded = update_info(info("Supernovae", simulated | {"blind": "heron"}))["likelihood"]
+
+    def beside(name):
+        other = update_info({"likelihood": {"mine": {"class": name}}})["likelihood"]
+        refuse_unblinding({"A": blinded, "B": other})
+
+    beside("bao.desi_dr2")
+    with pytest.raises(InputError, match="A and B are not blinded alike"):
+        beside("sn.union3")
 
 
 def test_a_grid_that_forgets_the_word_in_one_place_is_refused(simulated, info, tmp_path):
