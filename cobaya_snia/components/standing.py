@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from cobaya.model import Model
-from cobaya.tools import str_to_list
 
 from ..core.errors import InputError
 from .context import likelihoods_after_post
+from .values import listed
 
 WORDS = {"fiducial": "forecast", "blind": "blinded"}
 
@@ -37,9 +37,7 @@ def measured_supernovae(blocks: Mapping[str, Any]) -> list[Any]:
     """Those of the filled blocks, ours or Cobaya's, that hold supernovae and are no forecast."""
     own = ours(blocks)
     others = [
-        b
-        for name, b in blocks.items()
-        if name not in own and "SN" in str_to_list((b or {}).get("type") or ())
+        b for name, b in blocks.items() if name not in own and "SN" in listed((b or {}).get("type"))
     ]
     return others + [b for b in own.values() if "blind" in b and not is_set(b, "fiducial")]
 

@@ -123,8 +123,8 @@ def _choose_points(
     """Refit until the window about the fit's own peak holds the points that it fitted.
 
     There may be no such fit: a point on the edge can pull the peak away while it is in, and let
-    it back once it is out. Bisection finds that edge, and the side that fits better there is
-    kept. `rows` serve if the first window holds too few points or too many.
+    it back once it is out. Bisection finds that edge, and `_better_side` chooses.
+    `rows` serve if the first window holds too few points or too many.
     """
     fits: dict[bytes, BestFit] = {}
     centre, early, late = parameters[0], -np.inf, np.inf  # the edge lies between the last two

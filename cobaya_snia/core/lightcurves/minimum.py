@@ -14,7 +14,7 @@ from .photometry import Photometry
 
 MAX_STEPS = 60
 MAX_ROUNDS = 12
-QUIET = 0.003  # the last round's step, in errors: a hundredth of what a zero point's error moves
+QUIET = 0.003  # the last round's step, in errors, small enough that a refit moves smoothly
 SETTLED = 0.1  # the same, where the rounds cannot reach that
 
 _MAX_STRETCH = 3.0  # of a round's move
@@ -93,8 +93,8 @@ def settle(model: FluxModel, points: Photometry, parameters: Array) -> BestFit:
     """Refit these points until the model's covariance is that of the fit which it gives.
 
     The secant through the last two steps damps those that swing, and stretches short ones that
-    creep (Anderson 1965). A jump in the model's errors can leave no such fit. Then the first
-    that moved by under `SETTLED` is kept.
+    creep (Anderson acceleration). A jump in the model's errors can leave no such fit. Then the
+    first that moved by under `SETTLED` is kept.
     """
     rough, last = None, None
     for _ in range(MAX_ROUNDS):

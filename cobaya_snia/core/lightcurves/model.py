@@ -148,7 +148,7 @@ class FluxModel:
         weights = salt.weights(bands, curve.z_hel, curve.mwebv)
         self._weights = weights[: len(bands), 0, :, 0]
         self._coloured = salt.tabulate(weights[: len(bands)], salt.colours)
-        self._plain = salt.tabulate(weights[len(bands) :])[..., 0]
+        self._mean_weights = weights[len(bands) :]
         observed = np.array([band.mean_wave for band in bands])
         self._rest = observed / (1 + curve.z_hel)
         colour = salt.colour_dispersion(self._rest) ** 2
@@ -158,6 +158,11 @@ class FluxModel:
             self._shared += (PER_MAG * curve.mwebv_err) ** 2 * np.outer(dust, dust)
         least = (PER_MAG * salt.tweaks.floor) ** 2 - colour
         self._errors = np.array([least, salt.tweaks.variance(observed, curve.z_hel)])
+
+    @cached_property
+    def _plain(self) -> Array:
+        """The templates' means in each band, without colour. SNANA's SALT2 has no use for them."""
+        return self.salt.tabulate(self._mean_weights)[..., 0]
 
     def _rows(self, points: Photometry, t0: float | Array) -> tuple[Indices, Array]:
         """Each point's cubic in the tables, and its place in that cell. Several t0 are a column."""
