@@ -26,7 +26,6 @@ from survey_to_cosmology import (
 )
 
 from cobaya_snia import LightCurveFitter, fit_lightcurves
-from cobaya_snia.core.lightcurves.best_fit import Window
 from cobaya_snia.core.lightcurves.photometry import Photometry
 from cobaya_snia.core.lightcurves.results import Fit
 
@@ -93,47 +92,30 @@ def joined(folder: Path) -> None:
 
 
 def responses(data: Path, every: int, step: float) -> None:
-    """Responses against refits: one by one, with the cause of each miss, and as whole modes."""
-    found = defaultdict(list)  # by band: (response, refit, refit of the same points) of each curve
+    """Responses against refits: one by one, and as whole modes."""
+    found = defaultdict(list)  # by band: (response, refit) of each curve
     for survey in SURVEYS.values():
         kcor = find(data, survey[2])
         fitter = LightCurveFitter(str(find(data, MODEL)), dust="f99", ess=None, kcor_files=kcor)
-        unwindowed = replace(fitter, window=Window(phases=(-100, 100)))
         for path in chosen_curves(data, survey)[0][::every]:
             fit = fitter.fit(curve := fitter.read(path))
-            phase, (first, last) = curve.phase(fit.best_fit[0]), fit.phase_range
-            points = curve.take((phase >= first) & (phase <= last))
             errors = np.sqrt(fit.hessian_covariance.diagonal())
             for label, response in zip(fit.bands, fit.responses, strict=False):
                 refit = moved(fitter, curve, label, step)
-                slope = held = (refit.best_fit - fit.best_fit) / step
-                ends_moved = np.abs(refit.phase_range - fit.phase_range).max() > 0.5
-                if (crossed := refit.points - fit.points) or ends_moved:
-                    held = moved(unwindowed, points, label, step).best_fit
-                    held = (held - unwindowed.fit(points).best_fit) / step
-                found[label].append(scaled := (np.array([response, slope, held]) / errors)[:, 2:])
-                if miss(*scaled[:2]) > 0.02:
-                    near = [moved(unwindowed, points, label, s * step / 10) for s in (-1, 0, 1)]
-                    slopes = np.diff([each.best_fit for each in near], axis=0) / (step / 10)
-                    down, up = (slopes / errors)[:, 2:]
+                pair = (np.array([step * response, refit.best_fit - fit.best_fit]) / errors)[:, 2:]
+                found[label].append(pair)
+                if miss(*pair) > 0.02 or refit.points != fit.points:
                     print(
-                        f"{fit.name} {label}, {fit.points}{crossed:+} points: "
-                        f"{miss(*scaled[:2]):.1%}; with the same points {miss(*scaled[::2]):.1%}; "
-                        f"a tenth of the step up {miss(scaled[0], up):.1%}, "
-                        f"and down {miss(scaled[0], down):.1%}"
+                        f"{fit.name} {label}, {fit.points}{refit.points - fit.points:+} points: "
+                        f"{miss(*pair):.1%}, or {np.linalg.norm(pair[0] - pair[1]):.4f}σ"
                     )
-    misses = [miss(*each[:2]) for band in found.values() for each in band]
+    misses = [miss(*pair) for band in found.values() for pair in band]
     print(
         f"Of {len(misses)} zero points moved by {step}, the median miss is "
         f"{np.median(misses):.2%}, and {np.sum(np.less(misses, 0.02))} are within 2%"
     )
     for label, band in found.items():
-        mode, refits, held = np.swapaxes(band, 0, 1)
-        print(
-            f"The mode of {label}, over {len(band)} curves: {miss(mode, refits):.2%}; "
-            f"with the same points {miss(mode, held):.2%}; "
-            f"the refits hold {np.vdot(mode, refits) / np.vdot(mode, mode):.3f} of it"
-        )
+        print(f"The mode of {label}, over {len(band)} curves: {miss(*np.swapaxes(band, 0, 1)):.2%}")
 
 
 def moved(fitter: LightCurveFitter, curve: Photometry, label: str, step: float) -> Fit:

@@ -9,10 +9,11 @@ from cobaya.likelihood import Likelihood
 from cobaya.tools import resolve_packages_path
 
 from ..core.errors import InputError
-from ..core.lightcurves.best_fit import Window, find_best_fit
+from ..core.lightcurves.best_fit import find_best_fit
 from ..core.lightcurves.colour import COLOUR_RANGE, peak_magnitude
 from ..core.lightcurves.minimum import BestFit
 from ..core.lightcurves.results import LABELS, PARAMETERS
+from ..core.lightcurves.window import Window
 from ..files.download import Download
 from ..files.lightcurves.bands import check_used
 from ..files.lightcurves.calibration import Calibration

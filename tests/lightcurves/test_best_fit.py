@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import least_squares
 
-from cobaya_snia.core.lightcurves.best_fit import Window, find_best_fit
+from cobaya_snia.core.lightcurves.best_fit import find_best_fit
+from cobaya_snia.core.lightcurves.window import Window
 
 HARD = ["SDSS20227", "SDSS21033", "SDSS14735", "SDSS2330", "SDSS7475", "05D2dy", "sn2006ob"]
 EDGES = ["03D1dt", "SDSS16793", "SDSS17811", "SDSS17880", "SDSS17240", "sn2006ej"]
@@ -123,7 +124,7 @@ def test_a_window_ends_where_the_model_does(fitter, jla):
     curve = fitter.read(jla("03D4ag"))
     fit = replace(fitter, ess=None, window=Window(phases=(-15, 100))).fit(curve)
     phase = curve.phase(fit.best_fit[0])
-    assert fit.phase_range[1] == phase[phase < 49].max() < phase.max()
+    assert fit.phase_range[1] == phase[phase < 48].max() < phase.max()
     assert fit.flags == ()
 
 

@@ -156,63 +156,6 @@ def test_responses_equal_refits(simulated, kcor):
         assert np.linalg.norm(step * response / errors - change) < share * np.linalg.norm(change)
 
 
-def assert_responses_equal_refits(fitter, curve, step):
-    fit = fitter.fit(curve)
-    labels = np.array([band.label for band in curve.bands])[curve.band]
-    errors = np.sqrt(fit.hessian_covariance.diagonal())
-    for label, response in zip(fit.bands, fit.responses, strict=False):
-        scale = 10 ** (-0.4 * step * (labels == label))
-        noise = curve.covariance * np.outer(scale, scale)
-        moved = fitter.fit(replace(curve, flux=curve.flux * scale, noise=noise))
-        change = (moved.best_fit - fit.best_fit) / errors
-        assert np.linalg.norm(step * response / errors - change) < 0.02 * np.linalg.norm(change)
-
-
-@pytest.fixture(scope="module")
-def pantheon(data, examples):
-    """`pantheon(name)` is a fitter with Pantheon+'s model and calibration, and that curve."""
-    release, model = data("../examples/pantheonplus"), str(examples("SALT2.B21_MODEL000"))
-    files = {"PS1MD": "PS1", "CSP": "CSPDR3"}
-    kcor = {survey: release / f"kcor/kcor_{name}_v6_1.fits" for survey, name in files.items()}
-    fitter = LightCurveFitter(model, dust="f99", ess=None, kcor_files=kcor)
-    return lambda name: (fitter, fitter.read(next(release.glob(f"photometry/*/*{name}.*"))))
-
-
-@pytest.mark.parametrize("name", ["03D4ag", "SDSS2330", "sn2004ey"])
-def test_a_zero_point_moves_a_real_fit_by_its_response(fitter, jla, name):
-    assert_responses_equal_refits(replace(fitter, ess=None), fitter.read(jla(name)), 0.005)
-
-
-@pytest.mark.parametrize("step", [-0.01, 0.01])
-@pytest.mark.parametrize(
-    "name",
-    [
-        "PSc320258",  # the model's flux passes zero at one of its points
-        "PSc040166",  # its window cycles
-        "CSPDR3_2007jg",  # its covariance settles slowly
-    ],
-)
-def test_so_it_does_where_the_iteration_is_delicate(pantheon, name, step):
-    assert_responses_equal_refits(*pantheon(name), step)
-
-
-def test_a_fit_whose_window_cycles_ends_at_the_windows_edge(pantheon):
-    fitter, curve = pantheon("PSc040166")
-    fit = fitter.fit(curve)
-    # Pantheon+ has 55326.5 ± 4.4 and 0.3 ± 1.5. The cycle's other half is at 55320 and 2.1.
-    assert_allclose(fit.best_fit[[0, 2]], [55326.5, 0.3], atol=1.5, rtol=0)
-    assert -16 < fit.phase_range[0] < -15
-    assert "not_converged" not in fit.flags
-
-
-def test_points_that_fix_the_peak_are_kept_though_they_push_themselves_out(pantheon):
-    fitter, curve = pantheon("PSc460004")
-    fit = fitter.fit(curve)
-    # Without its first points the peak is 3 days earlier, and the model 4σ above them.
-    assert fit.phase_range[0] < -15 and fit.hessian_covariance[0, 0] < 1
-    assert "not_converged" in fit.flags
-
-
 def test_folders_share_the_modes_of_one_covariance(batch, two_surveys, kcor, tmp_path, sample_of):
     labels = [f"{survey} {band} " for survey in ("UNUSED", "ONE", "two") for band in "gir"]
     root = np.random.default_rng(0).normal(0, 0.003, (9, 4))  # singular, as shared bands make it

@@ -10,10 +10,10 @@ from numpy.testing import assert_allclose
 from scipy.interpolate import RegularGridInterpolator
 
 from cobaya_snia import InputError, LightCurveFitter
-from cobaya_snia.core.lightcurves.best_fit import Window
 from cobaya_snia.core.lightcurves.colour import peak_magnitude, peak_magnitude_gradient
 from cobaya_snia.core.lightcurves.model import FluxModel
 from cobaya_snia.core.lightcurves.photometry import Photometry
+from cobaya_snia.core.lightcurves.window import Window
 
 FILTERS = ("sdssg", "sdssr", "desi")
 PHASES = np.array([-25, -19.6, -12.3, -4.1, 0.0, 7.7, 21.2, 44.4, 49.3, 60])

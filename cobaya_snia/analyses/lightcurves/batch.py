@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import InputError, import_extra
-from ...core.lightcurves.best_fit import Window
 from ...core.lightcurves.photometry import Photometry
 from ...core.lightcurves.posterior import fit_curve
 from ...core.lightcurves.results import ESTIMATORS, Fit, to_sample
+from ...core.lightcurves.window import Window
 from ...files.cache import digest_of
 from ...files.lightcurves import exports, store
 from ...files.lightcurves.facts import read_facts, tables_in

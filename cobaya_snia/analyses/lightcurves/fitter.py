@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import InputError, check_choice
-from ...core.lightcurves.best_fit import Window
 from ...core.lightcurves.model import Salt
 from ...core.lightcurves.photometry import Photometry
 from ...core.lightcurves.posterior import fit_curve
 from ...core.lightcurves.results import Fit
+from ...core.lightcurves.window import Window
 from ...files.lightcurves.calibration import Calibration
 from ...files.lightcurves.facts import FACTS, Facts
 from ...files.lightcurves.kcor import by_survey

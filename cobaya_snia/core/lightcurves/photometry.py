@@ -21,7 +21,7 @@ class Band:
     transmission: Array  # (2, n): wavelengths, edges included, and the curve on that fine grid
     mean_wave: float
     zero_point_error: float = 0.0  # relative, and shared by all of a supernova's points
-    window_shift: float = 0.0  # Å, added to `mean_wave` where the bands to fit are chosen
+    snfit: bool = False  # one of snfit's own filters, whose bands and points are chosen its way
     standard_slope: float = 0.0  # d ln(flux of the system's star) / dÅ, as the filter moves
     label: str = ""  # SURVEY:BAND, as its file has them
 

@@ -11,7 +11,7 @@ from ..arrays import Array
 from ..cosmology.universe import Cosmology
 from ..errors import InputError
 from ..supernovae.rough import TRIPP
-from .best_fit import Window, find_best_fit
+from .best_fit import find_best_fit
 from .colour import peak_magnitude, peak_magnitude_gradient
 from .marginals import has_several_peaks, marginal
 from .minimum import BestFit
@@ -20,6 +20,7 @@ from .photometry import Photometry
 from .responses import responses
 from .results import STANDARD, Fit
 from .sampler import MAX_RMINUS1, Chains, sample_posterior
+from .window import Window
 
 FEW_POINTS = 8  # under two for each parameter
 POOR_FIT = 4.0  # χ² for each point

@@ -23,8 +23,6 @@ HC = 1.9864458571489284e-08  # erg Å
 AB_FLUX = 3631e-23 * 2.99792458e18  # f_λ λ², in erg Å / s / cm²
 # snfit's m_B puts BD+17 4708 (CALSPEC stisnic_002) at B = 9.907. This is that B less the AB one.
 B_MINUS_AB = 0.136463
-# JLA's fits keep or drop SDSS's u, i and z as if their means were 2.5 to 3 Å redder than ours.
-SNFIT_MEAN_SHIFT = 2.75
 # snfit's two models of MegaCam: JLA's, and the earlier one of SNLS3.
 MEGACAM = ("MEGACAMPSF", "MEGACAM")
 _SAME_CURVE = 1e-3  # the share of a filter's area that may differ, as from a shift of about 1 Å
@@ -134,7 +132,7 @@ class Calibration:
             extinction=self._dust(wave, R_V, R_V),
             transmission=curve,
             mean_wave=float(fine @ transmission / transmission.sum()),
-            window_shift=SNFIT_MEAN_SHIFT * is_snfit(name),
+            snfit=is_snfit(name),
             standard_slope=float(star_slope / (2 * fine_step)),
         )
 
