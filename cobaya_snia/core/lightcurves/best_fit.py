@@ -10,7 +10,7 @@ from .likelihood import Likelihood, Surface
 from .minimum import BestFit, full_hessian, minimise
 from .model import FluxModel, Salt
 from .photometry import Photometry
-from .window import MAX_POINTS, MIN_POINTS, Window, fit_about, follow_peak, peak_by_shape
+from .window import MAX_POINTS, MIN_POINTS, Window, can_fit, fit_about, follow_peak, peak_by_shape
 
 MAX_DRIFT = 5.0  # rest-frame days, of the first two stages from the first guess
 
@@ -33,7 +33,7 @@ def find_best_fit(salt: Salt, curve: Photometry, window: Window) -> tuple[BestFi
 
     start = _first_guess(model, curve)
     rows = window.select(curve, start[0])
-    if not MIN_POINTS <= rows.sum() <= MAX_POINTS:
+    if not can_fit(rows):
         raise InputError(
             f"the fitted phases and bands hold {rows.sum()} of its points, and a fit takes "
             f"{MIN_POINTS} to {MAX_POINTS}"

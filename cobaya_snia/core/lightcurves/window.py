@@ -55,6 +55,11 @@ class Window:
         return (phase >= self.phases[0]) & (phase <= self.phases[1])
 
 
+def can_fit(rows: Mask) -> bool:
+    """Whether these points are neither too few nor too many."""
+    return bool(MIN_POINTS <= rows.sum() <= MAX_POINTS)
+
+
 def peak_by_shape(model: FluxModel, curve: Photometry, window: Window, guess: float) -> float:
     """The t0 nearest to `guess` that the shape gives, so that a recalibrated fit keeps its points.
 
@@ -72,7 +77,7 @@ def fit_about(
 ) -> BestFit | None:
     """The fit of the window about `centre`, unless it peaks elsewhere, as a sparse curve may."""
     rows = window.select(curve, centre)
-    if not MIN_POINTS <= rows.sum() <= MAX_POINTS:
+    if not can_fit(rows):
         return None
     fit = settle(model, curve.take(rows), parameters)
     return fit if abs(fit.parameters[0] - centre) < MAX_OFFSET * (1 + curve.z_hel) else None
@@ -92,7 +97,7 @@ def follow_peak(
     pulls_later = pulls_earlier = None  # the fits of the windows about `early` and `late`
     for _ in range(MAX_WINDOWS):
         chosen = window.select(curve, centre)
-        if MIN_POINTS <= chosen.sum() <= MAX_POINTS:
+        if can_fit(chosen):
             rows = chosen
         elif fits:
             break
